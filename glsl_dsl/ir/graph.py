@@ -1,0 +1,91 @@
+"""A whole op as a graph, and the scalar functions and reducers that its nodes refer to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from glsl_dsl.ir.dtypes import DType
+from glsl_dsl.ir.node import Node, rewrite, walk
+from glsl_dsl.ir.primitives import ELEMENTWISE, PRIMITIVES
+from glsl_dsl.ir.size import Dim, Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """An elementwise function, traced for scalars. Its parameters are `input` nodes."""
+
+    name: str
+    parameters: tuple[Node, ...]
+    results: tuple[Node, ...]
+    names: Mapping[Node, str]
+    # What the evaluator uses in place of the body, so that it checks the body.
+    definition: Callable[..., Any] | None = None
+
+    @cached_property
+    def cost(self) -> int:
+        return sum(own_cost(node) for node in walk(self.results))
+
+
+def own_cost(node: Node) -> int:
+    """Roughly how many additions a node costs, its operands aside."""
+    if node.op == "call":
+        return int(node.attr.cost)
+    if node.op == "loop":
+        return 100
+    if node.op in PRIMITIVES:
+        return PRIMITIVES[node.op].cost
+    return int(node.op in ("select", "convert"))
+
+
+@dataclass(frozen=True)
+class Reducer:
+    """`combine` maps two tuples of values, one after the other, to one."""
+
+    name: str
+    combine: Function
+    identities: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Operand:
+    """What the compiler knows of one argument or result."""
+
+    shape: Shape
+    dtype: DType
+    uniform: bool = False
+    # If set, the axes from this one on are stored as a row padded to whole texels.
+    row_axis: int | None = None
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A condition on named dimensions, checked when they are known: `value >= 0`."""
+
+    value: Dim
+    message: str
+
+
+@dataclass(frozen=True)
+class Graph:
+    name: str
+    inputs: Mapping[str, Operand]
+    outputs: tuple[Node, ...]
+    # Whether the op returns a tuple, which may have one member.
+    several: bool
+    names: Mapping[Node, str] = field(default_factory=dict)
+    requirements: tuple[Requirement, ...] = ()
+
+    def rewritten(self, rule: Callable[[Node], Node]) -> Graph:
+        outputs, names = rewrite(self.outputs, rule, self.names)
+        return replace(self, outputs=outputs, names=names)
+
+
+_PER_ELEMENT = ELEMENTWISE | {"input", "uniform", "const", "loop", "counter", "carry", "result"}
+
+
+def is_elementwise(outputs: tuple[Node, ...]) -> bool:
+    """Whether each result depends on one element of each input, and on no shape."""
+    return all(node.op in _PER_ELEMENT or node.op == "broadcast" for node in walk(outputs))

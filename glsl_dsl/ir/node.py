@@ -1,0 +1,127 @@
+"""The one node type, and walks over it that need no recursion.
+
+| op | args | attr |
+| --- | --- | --- |
+| `input`, `uniform` | | the parameter's name |
+| `const` | | a number |
+| `size` | | a size expression, as an int32 scalar |
+| `iota` | | (0, 1, 2, ... along its one axis) |
+| a primitive | operands, which broadcast | |
+| `call` | operands, which broadcast | a `Function` |
+| `reshape`, `broadcast` | source | |
+| `transpose` | source | the permutation |
+| `slice` | source | (start, step) for each axis |
+| `index` | source, then a coordinate for each axis | (any value, if out of range) |
+| `checked` | index, size, where it counts | a description and the lowest index allowed |
+| `reduce` | operands | a `Reducer` and the axes |
+| `loop` | count, initial values, next values | a `Loop` |
+| `counter` | | the `Loop` |
+| `carry` | | the `Loop` and a position among its values |
+| `result` | a `reduce`, `fold` or `loop` | a position among its values |
+
+A loop's first value is a bool that says where it has finished early.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakValueDictionary
+
+from glsl_dsl.ir.dtypes import DType
+from glsl_dsl.ir.size import Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """The identity of one loop. `name` is its counter's."""
+
+    name: str
+
+
+class Node:
+    """A value in a graph. Nodes are interned: equal ones are the same object."""
+
+    __slots__ = ("__weakref__", "args", "attr", "dtype", "loops", "op", "shape")
+
+    op: str
+    args: tuple[Node, ...]
+    attr: Any
+    dtype: DType
+    shape: Shape
+    # The loops whose counter or carried values this depends on, and so must be inside.
+    loops: frozenset[Loop]
+
+    def __repr__(self) -> str:
+        return f"<{self.op} {self.dtype}{list(self.shape)}>"
+
+
+_interned: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
+_interning = threading.Lock()
+_NO_LOOPS: frozenset[Loop] = frozenset()
+
+
+def make(op: str, args: Sequence[Node], attr: Any, dtype: DType, shape: Shape) -> Node:
+    # By repr, NaN equals itself and -0.0 differs from 0.0. Ids, so keys keep no node alive.
+    key = (op, repr(attr) if op == "const" else attr, dtype, shape, *map(id, args))
+    with _interning:
+        node = _interned.get(key)
+        if node is None:
+            node = Node()
+            node.op, node.args, node.attr = op, tuple(args), attr
+            node.dtype, node.shape, node.loops = dtype, shape, _loops_around(op, args, attr)
+            _interned[key] = node
+    return node
+
+
+def _loops_around(op: str, args: Sequence[Node], attr: Any) -> frozenset[Loop]:
+    if op in ("counter", "carry"):
+        return frozenset([attr if op == "counter" else attr[0]])
+    loops = _NO_LOOPS
+    for arg in args:
+        if arg.loops:
+            loops = loops | arg.loops if loops else arg.loops
+    return loops - {attr} if op == "loop" else loops
+
+
+def loop_parts(loop: Node) -> tuple[Node, tuple[Node, ...], tuple[Node, ...]]:
+    """A loop's count, initial values and next values."""
+    carried = len(loop.args) // 2
+    return loop.args[0], loop.args[1 : 1 + carried], loop.args[1 + carried :]
+
+
+def walk(
+    roots: Iterable[Node], operands: Callable[[Node], Sequence[Node]] = lambda node: node.args
+) -> list[Node]:
+    """Every node that the roots reach, operands first."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    pending = [(root, False) for root in reversed(list(roots))]
+    while pending:
+        node, expanded = pending.pop()
+        if expanded:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            pending.append((node, True))
+            pending.extend((arg, False) for arg in reversed(operands(node)) if arg not in seen)
+    return order
+
+
+def with_args(node: Node, args: Sequence[Node]) -> Node:
+    return node if tuple(args) == node.args else make(node.op, args, node.attr, node.dtype, node.shape)
+
+
+def rewrite(
+    roots: Sequence[Node], rule: Callable[[Node], Node], names: Mapping[Node, str]
+) -> tuple[tuple[Node, ...], dict[Node, str]]:
+    """Applies `rule` bottom-up. Returns the new roots, and the names moved to the new nodes."""
+    rewritten: dict[Node, Node] = {}
+    moved: dict[Node, str] = {}
+    for node in walk(roots):
+        rewritten[node] = rule(with_args(node, [rewritten[arg] for arg in node.args]))
+        if node in names:
+            moved.setdefault(rewritten[node], names[node])
+    return tuple(rewritten[root] for root in roots), moved

@@ -1,0 +1,13 @@
+"""The limits of docs/limits.md, in one place."""
+
+SOURCE_CHARACTERS = 100_000
+NESTING = 100
+CALL_DEPTH = 50
+# Expressions evaluated once calls are inlined and short loops unrolled.
+EXPANDED_SIZE = 40_000
+CONSTANT_BITS = 1024
+RANK = 32
+# Shaders index with 32-bit integers, and round counts up to whole texels and windows.
+ELEMENTS = 2**30
+# llvmpipe leaves its loops, silently, once a shader has made 65,535 trips in all.
+LOOP_TRIPS = 65_000
