@@ -1,0 +1,46 @@
+"""GLSL snippets -> the op language.
+
+syntax parses; statements and expressions check types and take vectors apart into scalars; lanes
+shows that the four lanes of a vec4 snippet are one op; writer prints that op as Python.
+"""
+
+import re
+from collections.abc import Sequence
+
+from glsl_dsl.errors import CompileError, Source
+from glsl_dsl.front.snippet.lanes import one_lane
+from glsl_dsl.front.snippet.statements import lower
+from glsl_dsl.front.snippet.syntax import parse
+from glsl_dsl.front.snippet.writer import write_op
+
+__all__ = ["translate_snippet"]
+
+
+def translate_snippet(
+    text: str,
+    *,
+    parameters: Sequence[str] | None = None,
+    name: str = "snippet",
+    filename: str = "<snippet>",
+) -> str:
+    """The body of a GLSL function, in scalar or vec4 form, as a `def` of the op language."""
+    if not isinstance(text, str):
+        raise CompileError(f"a snippet is text, and this is of type {type(text).__name__}")
+    if parameters is not None:
+        parameters = _checked(parameters)
+    source = Source(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), filename)
+    snippet = parse(source, parameters or ())
+    function = lower(snippet, parameters)
+    return write_op(name, function.parameters, one_lane(function, snippet))
+
+
+def _checked(parameters: Sequence[str]) -> list[str]:
+    names = parameters.replace(",", " ").split() if isinstance(parameters, str) else [*parameters]
+    if not names:
+        raise CompileError("a snippet needs at least one parameter")
+    for position, name in enumerate(names):
+        if not (isinstance(name, str) and name.isidentifier()):
+            raise CompileError(f"{name!r} cannot be the name of a parameter")
+        if name in names[:position]:
+            raise CompileError(f"the parameter `{name}` is given twice")
+    return names
