@@ -10,4 +10,8 @@ RANK = 32
 # Shaders index with 32-bit integers, and round counts up to whole texels and windows.
 ELEMENTS = 2**30
 # llvmpipe leaves its loops, silently, once a shader has made 65,535 trips in all.
-LOOP_TRIPS = 65_000
+LOOP_TRIPS = 65_500
+WINDOW = 8192
+# What WebGL2 and OpenGL 3.3 promise of one shader.
+SAMPLERS = 16
+OUTPUTS = 4

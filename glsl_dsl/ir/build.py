@@ -66,7 +66,9 @@ def negation(a: Node) -> Node:
 def reshape(source: Node, shape: Shape) -> Node:
     if source.op == "reshape":
         source = source.args[0]
-    return source if source.shape == shape else make("reshape", (source,), None, source.dtype, shape)
+    return (
+        source if source.shape == shape else make("reshape", (source,), None, source.dtype, shape)
+    )
 
 
 def broadcast(source: Node, shape: Shape) -> Node:

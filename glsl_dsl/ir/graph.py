@@ -77,6 +77,8 @@ class Graph:
     several: bool
     names: Mapping[Node, str] = field(default_factory=dict)
     requirements: tuple[Requirement, ...] = ()
+    # Whether anything but broadcasting depended on a shape or a rank.
+    looks_at_shapes: bool = False
 
     def rewritten(self, rule: Callable[[Node], Node]) -> Graph:
         outputs, names = rewrite(self.outputs, rule, self.names)

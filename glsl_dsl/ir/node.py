@@ -111,7 +111,9 @@ def walk(
 
 
 def with_args(node: Node, args: Sequence[Node]) -> Node:
-    return node if tuple(args) == node.args else make(node.op, args, node.attr, node.dtype, node.shape)
+    return (
+        node if tuple(args) == node.args else make(node.op, args, node.attr, node.dtype, node.shape)
+    )
 
 
 def rewrite(

@@ -156,7 +156,9 @@ def _atom(kind: str, a: Dim, b: Dim, low: float, high: float, limit: Dim | None 
     if low == high:
         return int(low)
     if kind in ("//", "%"):
-        a_text, b_text = (f"{x}" if isinstance(x, int) or only_atom(x) else f"({x})" for x in (a, b))
+        a_text, b_text = (
+            f"{x}" if isinstance(x, int) or only_atom(x) else f"({x})" for x in (a, b)
+        )
         key = f"({a_text} {kind} {b_text})"
     else:
         key = f"{kind}({a}, {b})"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glsl_dsl.errors import BoundsError
-from glsl_dsl.ir.dtypes import FLOAT, as_number
+from glsl_dsl.ir.dtypes import as_number
 from glsl_dsl.ir.graph import Function, Graph, Reducer
 from glsl_dsl.ir.node import Loop, Node, loop_parts, walk
 from glsl_dsl.ir.primitives import PRIMITIVES
@@ -153,8 +153,6 @@ def _reduce(operands: Sequence[Array], reducer: Reducer, axes: tuple[int, ...]) 
     length = int(np.prod([shape[axis] for axis in axes]))
     rows = [np.moveaxis(x, axes, range(len(axes))).reshape(length, *kept) for x in operands]
     identities = [np.full((1, *kept), node.attr, node.dtype) for node in reducer.identities]
-    if reducer.name == "sum" and operands[0].dtype == FLOAT:
-        return [rows[0].sum(axis=0, dtype=np.float64)]
     while True:
         if len(rows[0]) % 2 or not len(rows[0]):
             rows = [np.concatenate(pair) for pair in zip(rows, identities, strict=True)]

@@ -1,0 +1,1 @@
+"""Text to graph, with source positions."""

@@ -1,0 +1,135 @@
+"""Python's builtins that work on sizes and tuples, and the attributes of a tensor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from glsl_dsl import limits
+from glsl_dsl.errors import CompileError, ShapeError, suggest
+from glsl_dsl.front.operators import cast
+from glsl_dsl.front.values import (
+    Cast,
+    Intrinsic,
+    NeedsConstant,
+    Range,
+    constant_int,
+    constant_size,
+    describe,
+    dtype_of,
+    shape_of,
+    to_node,
+)
+from glsl_dsl.ir import build, size
+from glsl_dsl.ir.dtypes import BOOL, as_dtype
+from glsl_dsl.ir.node import Node
+from glsl_dsl.ir.shapes import product
+
+if TYPE_CHECKING:
+    from glsl_dsl.front.expressions import Expressions
+
+_LIBRARY_METHODS = {
+    **{name: name for name in ("sum", "prod", "all", "any", "mean", "argmax", "argmin")},
+    **{name: name for name in ("cumsum", "argsort", "clip", "round", "ravel")},
+    **{"min": "amin", "max": "amax", "flatten": "ravel"},
+}
+
+
+def make_range(_: Expressions, first: Any, stop: Any = None, step: Any = 1) -> Range:
+    start, stop = (0, first) if stop is None else (first, stop)
+    start, stop = (constant_size(end, "a bound of `range`") for end in (start, stop))
+    step = constant_int(step, "the step of `range`")
+    if step == 0:
+        raise ShapeError("the step of `range` must not be 0")
+    distance = stop - start if step > 0 else start - stop
+    return Range(start, step, size.maximum(size.ceil_divide(distance, abs(step)), 0))
+
+
+def members(value: Any) -> list[Any]:
+    """What a `for` over `value` visits."""
+    if isinstance(value, tuple | list):
+        return list(value)
+    if not isinstance(value, Range):
+        hint = "loop over `range(N)` or a tuple"
+        raise CompileError(f"cannot go through {describe(value)} one by one", hint=hint)
+    if not isinstance(value.count, int):
+        raise NeedsConstant(f"this needs a fixed number of steps, not {value.count}")
+    if value.count > limits.EXPANDED_SIZE:
+        raise CompileError(
+            f"unrolling {value.count:,} steps passes the limit of {limits.EXPANDED_SIZE:,}"
+        )
+    return [value.start + value.step * trip for trip in range(value.count)]
+
+
+def _len(_: Expressions, value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return len(value)
+    if not shape_of(value):
+        raise ShapeError(f"{describe(value)} with no axes has no length")
+    return shape_of(value)[0]
+
+
+def _reversed(_: Expressions, value: Any) -> Any:
+    if isinstance(value, Range):
+        return Range(value.start + value.step * (value.count - 1), -value.step, value.count)
+    return tuple(reversed(members(value)))
+
+
+BUILTINS = {
+    "range": Intrinsic(make_range, per_element=True),
+    "len": Intrinsic(_len),
+    "reversed": Intrinsic(_reversed),
+    "enumerate": Intrinsic(lambda _, value: tuple(enumerate(members(value)))),
+    "zip": Intrinsic(
+        lambda _, *values, strict=False: tuple(zip(*map(members, values), strict=False))
+    ),
+}
+
+
+def as_cast(value: Any) -> Cast:
+    if not isinstance(value, Cast | str):
+        raise CompileError(f"expected a type such as `float32`, but this is {describe(value)}")
+    return Cast(value.dtype if isinstance(value, Cast) else as_dtype(value))
+
+
+def bitcast(_: Expressions, value: Any, dtype: Any) -> Node:
+    node, target = to_node(value), as_cast(dtype).dtype
+    if BOOL in (node.dtype, target):
+        raise CompileError("a bool has no bits to reinterpret", hint="cast with `int(...)`")
+    return build.bitcast(node, target)
+
+
+def tensor_attribute(frame: Expressions, value: Any, name: str) -> Any:
+    def packed(function: str) -> Intrinsic:
+        """A method that takes `(2, 3)` and `2, 3` alike."""
+        return Intrinsic(
+            lambda frame, *args: frame.call_library(
+                function, value, *([args] if len(args) > 1 else args)
+            )
+        )
+
+    if name == "T":
+        return frame.call_library("transpose", value)
+    if name in _LIBRARY_METHODS:
+        return Intrinsic(
+            lambda frame, *args, **keywords: frame.call_library(
+                _LIBRARY_METHODS[name], value, *args, **keywords
+            )
+        )
+    frame.tracer.looks_at_shapes |= name in ("shape", "ndim", "size")
+    shape = shape_of(value)
+    attributes = {
+        "shape": shape,
+        "ndim": len(shape),
+        "size": product(shape),
+        "dtype": Cast(dtype_of(value)),
+        "reshape": packed("reshape"),
+        "transpose": packed("transpose"),
+        "astype": Intrinsic(
+            lambda frame, dtype: cast(frame, as_cast(dtype), value), per_element=True
+        ),
+        "view": Intrinsic(lambda frame, dtype: bitcast(frame, value, dtype), per_element=True),
+    }
+    if name not in attributes:
+        hint = suggest(name, [*attributes, *_LIBRARY_METHODS])
+        raise CompileError(f"a tensor has no attribute `{name}`", hint=hint)
+    return attributes[name]

@@ -1,0 +1,276 @@
+"""`for` loops: short ones are unrolled, and long ones become a `loop` node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from glsl_dsl.errors import CompileError, ShapeError
+from glsl_dsl.front import operators
+from glsl_dsl.front.builtins import members
+from glsl_dsl.front.expressions import Unusable
+from glsl_dsl.front.parser import Syntax, subtrees
+from glsl_dsl.front.values import (
+    NeedsConstant,
+    Range,
+    Weak,
+    common_dtype,
+    dtype_of,
+    first_returned,
+    is_numeric,
+    shape_of,
+    to_node,
+)
+from glsl_dsl.ir import build
+from glsl_dsl.ir.dtypes import BOOL, DType
+from glsl_dsl.ir.node import Loop, Node
+from glsl_dsl.ir.shapes import broadcast_shapes
+from glsl_dsl.ir.size import Shape
+
+if TYPE_CHECKING:
+    from glsl_dsl.front.statements import Frame
+
+Variables = dict[str, Any]
+# A variable's name, then positions within its tuples.
+_Slot = tuple[Any, ...]
+
+_LONGEST_UNROLLED = 8
+_RETURNED, _RETURN_VALUE = "returned?", "return value"
+
+
+@dataclass
+class Jumps:
+    """Where the innermost loop's body was left early, and with what variables."""
+
+    breaks: list[tuple[Node, Variables]] = field(default_factory=list)
+    continues: list[tuple[Node, Variables]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Kind:
+    dtype: DType
+    shape: Shape
+    weak: bool
+
+    def holding(self, node: Node) -> Node | Weak:
+        return Weak(node) if self.weak else node
+
+    def node_for(self, value: Any) -> Node:
+        return build.broadcast(to_node(value, self.dtype), self.shape)
+
+
+def run_loop(frame: Frame, target: Syntax, steps: Any, body: Syntax) -> None:
+    outer_path, outer_returns, outer_jumps = frame.path, frame.returns, frame.jumps
+    variables = frame.variables
+    rolled = (
+        isinstance(steps, Range)
+        and steps.count != 0
+        and (steps.rolled or not isinstance(steps.count, int) or steps.count > _LONGEST_UNROLLED)
+    )
+    if rolled:
+        try:
+            _Rolling(frame, target, steps, body).run()
+        except NeedsConstant:
+            if not isinstance(steps.count, int):
+                raise
+            rolled = False
+    if not rolled:
+        frame.variables = dict(variables)
+        _unroll(frame, target, members(steps), body)
+    inner = [(build.both(outer_path, condition), value) for condition, value in frame.returns]
+    frame.path, frame.returns, frame.jumps = outer_path, outer_returns + inner, outer_jumps
+
+
+def _unroll(frame: Frame, target: Syntax, steps: list[Any], body: Syntax) -> None:
+    frame.path, frame.returns, frame.alive = build.TRUE, [], True
+    breaks: list[tuple[Node, Variables]] = []
+    for step in steps:
+        top = frame.path
+        jumps = frame.jumps = Jumps()
+        frame.store(target, step)
+        frame.block(body)
+        arrivals = jumps.continues + ([(frame.path, frame.variables)] if frame.alive else [])
+        frame.join(arrivals)
+        frame.path = top
+        for condition, _ in jumps.breaks:
+            frame.path = build.both(frame.path, build.negation(condition))
+        breaks += jumps.breaks
+        if not frame.alive:
+            break
+    frame.join(breaks + ([(frame.path, frame.variables)] if frame.alive else []))
+
+
+class _Rolling:
+    """Traces the body with carried stand-ins for its variables, until their types settle."""
+
+    def __init__(self, frame: Frame, target: Syntax, steps: Range, body: Syntax) -> None:
+        self.frame, self.target, self.steps, self.body = frame, target, steps, body
+        self.outer = frame.variables
+        counters = _names_in(target)
+        self.assigned = list(dict.fromkeys([*counters, *_assigned_in(body)]))
+        self.entering = {
+            name: self.outer[name]
+            for name in self.assigned
+            if name not in counters and not isinstance(self.outer.get(name, Unusable("")), Unusable)
+        }
+        self.initial = _flatten(self.entering)
+        self.loop = Loop(counters[0] if counters else "_")
+
+    def run(self) -> None:
+        if not all(map(is_numeric, self.initial.values())):
+            raise NeedsConstant("a long loop can change only numbers and tensors")
+        kinds = {slot: _kind_of(value) for slot, value in self.initial.items()}
+        done_shape: Shape = ()
+        while True:
+            done = build.carry(self.loop, 0, BOOL, done_shape)
+            leaving, stop = self._trace(kinds, done)
+            after = _flatten(leaving)
+            if not self.initial.keys() <= after.keys():
+                raise NeedsConstant("a variable changes its form from one step to the next")
+            done_shape = broadcast_shapes(done_shape, stop.shape)
+            widened = {
+                slot: _widen(kind, after[slot], slot, done_shape) for slot, kind in kinds.items()
+            }
+            if widened == kinds and done_shape == done.shape:
+                break
+            kinds = widened
+        for slot, kind in kinds.items():
+            final = _kind_of(after[slot], done_shape)
+            if final.shape != kind.shape or not (final.weak or final.dtype == kind.dtype):
+                raise _unsteady(slot)
+        for slot, value in after.items():
+            if slot not in kinds and is_numeric(value) and _broadcasts(shape_of(value), done_shape):
+                kinds[slot] = _kind_of(value, done_shape)
+        self._finish(kinds, after, leaving, done, stop)
+
+    def _carried(self, kinds: dict[_Slot, _Kind]) -> dict[_Slot, Node]:
+        return {
+            slot: build.carry(self.loop, at, kind.dtype, kind.shape)
+            for at, (slot, kind) in enumerate(kinds.items(), start=1)
+        }
+
+    def _trace(self, kinds: dict[_Slot, _Kind], done: Node) -> tuple[Variables, Node]:
+        """One step: the variables that it leaves, and where it ends the loop."""
+        frame = self.frame
+        stand_ins = {slot: kinds[slot].holding(node) for slot, node in self._carried(kinds).items()}
+        frame.variables = self.outer | _unflatten(self.entering, stand_ins)
+        frame.path, frame.returns, frame.alive = build.TRUE, [], True
+        jumps = frame.jumps = Jumps()
+        step = Weak(build.counter(self.loop))
+        if self.steps.step != 1:
+            step = operators.binary(frame, "*", step, self.steps.step)
+        if self.steps.start != 0:
+            step = operators.binary(frame, "+", self.steps.start, step)
+        frame.store(self.target, step)
+        top = dict(frame.variables)
+        with frame.only_where(build.negation(done)):
+            frame.block(self.body)
+        ends = [(frame.path, frame.variables)] if frame.alive else []
+        frame.join(jumps.breaks + jumps.continues + ends or [(build.TRUE, top)])
+        leaving = {name: frame.variables[name] for name in self.assigned if name in frame.variables}
+        stop = returned = build.FALSE
+        for condition, _ in frame.returns:
+            returned = build.either(returned, condition)
+        for condition, _ in jumps.breaks:
+            stop = build.either(stop, condition)
+        if frame.returns:
+            leaving |= {_RETURNED: returned, _RETURN_VALUE: first_returned(frame.returns)}
+        return leaving, build.either(stop, returned)
+
+    def _finish(
+        self,
+        kinds: dict[_Slot, _Kind],
+        after: dict[_Slot, Any],
+        leaving: Variables,
+        done: Node,
+        stop: Node,
+    ) -> None:
+        frame, carried = self.frame, self._carried(kinds)
+        stops = stop is not build.FALSE
+        initial = [build.broadcast(build.FALSE, done.shape)]
+        following = [build.either(done, stop) if stops else initial[0]]
+        frame.tracer.label(done, "done")
+        for slot, kind in kinds.items():
+            value = kind.node_for(after[slot])
+            initial.append(kind.node_for(self.initial.get(slot, 0)))
+            following.append(build.select(done, carried[slot], value) if stops else value)
+            frame.tracer.label(carried[slot], slot[0])
+        results = build.loop_results(
+            self.loop, build.size_value(self.steps.count), initial, following
+        )
+        held = {
+            slot: kind.holding(node)
+            for (slot, kind), node in zip(kinds.items(), results[1:], strict=True)
+        }
+        final = _unflatten(leaving, held)
+        returned, value = final.pop(_RETURNED, None), final.pop(_RETURN_VALUE, None)
+        if isinstance(value, Unusable):
+            raise CompileError("what this loop returns must be numbers or tensors of its own shape")
+        frame.returns = [(returned, value)] if returned else []
+        frame.variables, frame.alive = self.outer | final, True
+
+
+def _kind_of(value: Any, done_shape: Shape = ()) -> _Kind:
+    shape = broadcast_shapes(shape_of(value), done_shape)
+    return _Kind(dtype_of(value), shape, not isinstance(value, Node))
+
+
+def _broadcasts(*shapes: Shape) -> bool:
+    try:
+        broadcast_shapes(*shapes)
+    except ShapeError:
+        return False
+    return True
+
+
+def _unsteady(slot: _Slot) -> NeedsConstant:
+    return NeedsConstant(f"`{slot[0]}` changes its shape or type from one step to the next")
+
+
+def _widen(kind: _Kind, value: Any, slot: _Slot, done_shape: Shape) -> _Kind:
+    if not is_numeric(value) or not _broadcasts(kind.shape, shape_of(value), done_shape):
+        raise _unsteady(slot)
+    shape = broadcast_shapes(kind.shape, shape_of(value), done_shape)
+    dtype = common_dtype([kind.holding(build.const(0, kind.dtype)), value])
+    return _Kind(dtype, shape, kind.weak and not isinstance(value, Node))
+
+
+def _leaves(slot: _Slot, value: Any) -> Iterator[tuple[_Slot, Any]]:
+    if isinstance(value, tuple):
+        for at, item in enumerate(value):
+            yield from _leaves((*slot, at), item)
+    else:
+        yield slot, value
+
+
+def _flatten(variables: Variables) -> dict[_Slot, Any]:
+    return {
+        slot: leaf for name, value in variables.items() for slot, leaf in _leaves((name,), value)
+    }
+
+
+def _unflatten(forms: Variables, leaves: dict[_Slot, Any]) -> Variables:
+    def rebuild(slot: _Slot, form: Any) -> Any:
+        if isinstance(form, tuple):
+            return tuple(rebuild((*slot, at), item) for at, item in enumerate(form))
+        return leaves[slot]
+
+    return {
+        name: rebuild((name,), form)
+        if all(slot in leaves for slot, _ in _leaves((name,), form))
+        else Unusable("has no single value after the loop above; set it before the loop")
+        for name, form in forms.items()
+    }
+
+
+def _names_in(target: Syntax) -> list[str]:
+    return [str(part.children[0]) for part in target.iter_subtrees_topdown() if part.data == "name"]
+
+
+def _assigned_in(body: Syntax) -> Iterator[str]:
+    for statement in body.iter_subtrees_topdown():
+        if statement.data in ("assign", "annotated", "augmented", "for_statement"):
+            parts = subtrees(statement)
+            for target in parts[:-1] if statement.data == "assign" else parts[:1]:
+                yield from _names_in(target)

@@ -1,0 +1,150 @@
+"""Parses the op language, and explains the Python that it leaves out."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterator
+from functools import cache
+from typing import TypeAlias
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark.indenter import DedentError, Indenter
+
+from glsl_dsl import limits
+from glsl_dsl.errors import CompileError, Source, Span
+from glsl_dsl.resources import resource_dir
+
+Syntax: TypeAlias = Tree[Token]
+
+_NO_EXCEPTIONS = "a shader cannot raise; return `nan` or another marker"
+_UNSUPPORTED_WORDS = {
+    "while": "use `for _ in range(N):` with `break`, so that the shader is certain to end",
+    "lambda": "write another op and call it",
+    **dict.fromkeys(["try", "except", "finally", "raise", "assert"], _NO_EXCEPTIONS),
+    **dict.fromkeys(["import", "from"], "import above the op; text needs no imports"),
+    **dict.fromkeys(["global", "nonlocal"], "an op can read outer numbers, but not set them"),
+    **dict.fromkeys(["class", "with", "as", "del", "yield", "async", "await"]),
+}
+_UNEXPECTED = {
+    "{": ("dicts and sets are not part of the op language", "use a tuple"),
+    "@": ("`@` is not part of the op language", "write `(a[:, :, None] * b).sum(axis=1)`"),
+    "FOR": ("comprehensions are not part of the op language", "write a `for` loop"),
+    "IN": ("`in` is not part of the op language, outside `for`", "join `==` tests with `or`"),
+    "DEF": ("an op is one function, with none inside it", "write another op and call it"),
+    "_INDENT": ("this line is indented further than its block", None),
+}
+
+
+class _Blocks(Indenter):
+    NL_type = "_NL"
+    OPEN_PAREN_types = ["LPAR", "LSQB"]  # noqa: RUF012
+    CLOSE_PAREN_types = ["RPAR", "RSQB"]  # noqa: RUF012
+    INDENT_type = "_INDENT"
+    DEDENT_type = "_DEDENT"
+    tab_len = 8
+    last: Token
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        yield from super().process(self._screened(stream))
+
+    def _screened(self, stream: Iterator[Token]) -> Iterator[Token]:
+        for token in stream:
+            self.last = token
+            if token.type == "NAME" and token in _UNSUPPORTED_WORDS:
+                raise UnexpectedToken(token, set())
+            yield token
+
+
+_blocks = _Blocks()
+_parsing = threading.Lock()  # the indenter keeps state
+
+
+@cache
+def _parser() -> Lark:
+    grammar = (resource_dir("grammar") / "op.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", lexer="basic", postlex=_blocks, propagate_positions=True)
+
+
+def prepare(text: str, filename: str, first_line: int = 1) -> Source:
+    """The text as the grammar wants it: between newlines, and from its `def` on."""
+    if len(text) > limits.SOURCE_CHARACTERS:
+        raise CompileError(
+            f"{filename} has {len(text):,} characters; the limit is {limits.SOURCE_CHARACTERS:,}"
+        )
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    header = re.search(r"^[ \t]*(async[ \t]+)?def\b", text, re.MULTILINE)
+    decorator = re.search(r"^[ \t]*@", text, re.MULTILINE)
+    if header and decorator and decorator.start() < header.start():
+        skipped = text[decorator.start() : header.start()]
+        text = text[: decorator.start()] + "\n" * skipped.count("\n") + text[header.start() :]
+    return Source(f"\n{text}\n", filename, first_line - 1)
+
+
+def parse(source: Source) -> Syntax:
+    """A `definition` or a `formula`."""
+    with _parsing:
+        try:
+            tree = _parser().parse(source.text).children[0]
+        except UnexpectedToken as error:
+            raise _unexpected_token(error, source) from None
+        except UnexpectedCharacters as error:
+            character = source.text[error.pos_in_stream or 0]
+            unknown = (
+                "this string never ends" if character in "'\"" else f"unexpected {character!r}"
+            )
+            message, hint = _UNEXPECTED.get(character, (unknown, None))
+            raise CompileError(message, _point(source, error.pos_in_stream), hint) from None
+        except DedentError:
+            span = _point(source, _blocks.last.end_pos)
+            raise CompileError("this line's indentation matches no block", span) from None
+    assert isinstance(tree, Tree)
+    _check_nesting(tree, source)
+    return tree
+
+
+def _point(source: Source, offset: int | None) -> Span:
+    start = min(offset or 0, len(source.text.rstrip()))
+    return Span(source, start, start + 1)
+
+
+def _unexpected_token(error: UnexpectedToken, source: Source) -> CompileError:
+    token = error.token
+    span = span_of(token, source) if token.strip() else _point(source, token.start_pos)
+    if token.type == "NAME" and token in _UNSUPPORTED_WORDS:
+        message = f"`{token}` is not part of the op language"
+        return CompileError(message, span, _UNSUPPORTED_WORDS[token])
+    if token.type in _UNEXPECTED:
+        message, hint = _UNEXPECTED[token.type]
+        indented = token.type == "_INDENT"
+        return CompileError(message, _point(source, token.end_pos) if indented else span, hint)
+    if _blocks.paren_level and token.type in ("$END", "_DEDENT"):
+        return CompileError("a bracket is never closed", _point(source, len(source.text)))
+    if not token.strip():
+        wanted = "`:`" if "COLON" in error.expected and len(error.expected) < 4 else "more"
+        wanted = "an indented block" if "_INDENT" in error.expected else wanted
+        return CompileError(f"expected {wanted} here", span)
+    starred = token.type in ("STAR", "POWER") or source.text[: span.start].endswith(("(*", " *"))
+    hint = "`*args` and `**kwargs` are not part of the op language" if starred else None
+    return CompileError(f"unexpected `{token[:20]}`", span, hint)
+
+
+def _check_nesting(tree: Syntax, source: Source) -> None:
+    level = [tree]
+    for _ in range(limits.NESTING):
+        level = [child for parent in level for child in subtrees(parent)]
+    if level:
+        raise CompileError(
+            f"this is nested more than {limits.NESTING} deep",
+            span_of(level[0], source),
+            "name some of the parts",
+        )
+
+
+def subtrees(tree: Syntax) -> list[Syntax]:
+    return [child for child in tree.children if isinstance(child, Tree)]
+
+
+def span_of(item: Syntax | Token, source: Source) -> Span:
+    place = item.meta if isinstance(item, Tree) else item
+    return Span(source, getattr(place, "start_pos", 0) or 0, getattr(place, "end_pos", 0) or 0)

@@ -1,0 +1,86 @@
+"""Builds a `reduce` node from a combining op, its identity and the axes."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from glsl_dsl.errors import CompileError, ShapeError
+from glsl_dsl.front import operators
+from glsl_dsl.front.definition import Definition
+from glsl_dsl.front.values import Cast, as_tuple, common_dtype, describe, is_number, to_node
+from glsl_dsl.front.views import distinct_axes
+from glsl_dsl.ir import build
+from glsl_dsl.ir.dtypes import BOOL, FLOAT, INTEGER_RANGE, UINT, DType, Scalar
+from glsl_dsl.ir.graph import Reducer
+from glsl_dsl.ir.node import Node, make
+from glsl_dsl.ir.shapes import broadcast_shapes, product
+from glsl_dsl.ir.size import Dim
+
+if TYPE_CHECKING:
+    from glsl_dsl.front.expressions import Expressions
+
+
+def _axes(axis: Any, rank: int) -> tuple[int, ...]:
+    return tuple(range(rank)) if axis is None else tuple(sorted(distinct_axes(axis, rank)))
+
+
+def count_along(_: Expressions, x: Any, axis: Any) -> Dim:
+    shape = to_node(x).shape
+    return product(shape[at] for at in _axes(axis, len(shape)))
+
+
+def reduce(
+    frame: Expressions, combine: Any, x: Any, identity: Any, axis: Any, keepdims: Any
+) -> Any:
+    """`x` and `identity` may be tuples, for a `combine` that carries several values."""
+    operands = [to_node(operand) for operand in as_tuple(x if isinstance(x, tuple) else (x,))]
+    identities = [v.attr if isinstance(v, Node) else v for v in as_tuple(identity)]
+    if not isinstance(combine, Definition):
+        raise CompileError(f"`combine` must be an op, but is {describe(combine)}")
+    if len(identities) != len(operands) or not all(map(is_number, identities)):
+        raise CompileError(f"`identity` is {identity!r}, but must be one number for each operand")
+    if not isinstance(keepdims, int):
+        raise ShapeError(f"`keepdims` is {describe(keepdims)}, but must be True or False")
+    reducer = _reducer(frame, combine, operands, identities)
+    shape = broadcast_shapes(*(operand.shape for operand in operands))
+    axes = _axes(axis, len(shape))
+    operands = [
+        build.broadcast(operators.cast(frame, Cast(identity.dtype), operand), shape)
+        for operand, identity in zip(operands, reducer.identities, strict=True)
+    ]
+    kept = tuple(dim for at, dim in enumerate(shape) if at not in axes)
+    whole = make("reduce", operands, (reducer, axes), operands[0].dtype, kept)
+    final = tuple(1 if at in axes else dim for at, dim in enumerate(shape)) if keepdims else kept
+    results = tuple(
+        build.reshape(build.result(whole, at, operand.dtype, kept), final)
+        for at, operand in enumerate(operands)
+    )
+    return results if isinstance(x, tuple) else results[0]
+
+
+def _reducer(
+    frame: Expressions, combine: Definition, operands: list[Node], identities: list[Scalar]
+) -> Reducer:
+    """Settles the types: the operand's, widened by the identity, then what `combine` gives."""
+    dtypes = [
+        operand.dtype if math.isinf(identity) else common_dtype([operand, identity])
+        for operand, identity in zip(operands, identities, strict=True)
+    ]
+    for _ in range(2):
+        function = frame.tracer.combiner(combine, dtypes * 2)
+        results = [result.dtype for result in function.results]
+        if len(results) != len(dtypes):
+            raise CompileError(
+                f"`{combine.name}` must return {len(dtypes)} values, not {len(results)}"
+            )
+        if results == dtypes:
+            return Reducer(combine.name, function, tuple(map(_identity, identities, dtypes)))
+        dtypes = results
+    raise CompileError(f"`{combine.name}` must return the type that it is given, to be a reduction")
+
+
+def _identity(value: Scalar, dtype: DType) -> Node:
+    if dtype != FLOAT and math.isinf(value):
+        value = value > 0 if dtype == BOOL else INTEGER_RANGE[dtype][value > 0]
+    return build.const(int(value) % 2**32 if dtype == UINT else value, dtype)

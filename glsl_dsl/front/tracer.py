@@ -1,0 +1,257 @@
+"""Traces an op for given operands: follows its calls, and keeps within the size limits."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from glsl_dsl import limits
+from glsl_dsl.errors import CompileError, ShapeError
+from glsl_dsl.front import operators
+from glsl_dsl.front.definition import Definition, Helper
+from glsl_dsl.front.expressions import Expressions
+from glsl_dsl.front.names import adopt
+from glsl_dsl.front.statements import Frame
+from glsl_dsl.front.values import (
+    Cast,
+    Intrinsic,
+    Weak,
+    common_dtype,
+    describe,
+    dtype_of,
+    is_number,
+    is_numeric,
+    is_size,
+    like,
+    numeric,
+    to_node,
+)
+from glsl_dsl.ir import build, size
+from glsl_dsl.ir.dtypes import BOOL, FLOAT, INT, DType
+from glsl_dsl.ir.graph import Function, Graph, Operand, Requirement, is_elementwise
+from glsl_dsl.ir.node import Node, make
+from glsl_dsl.ir.size import Dim
+
+
+def trace(
+    definition: Definition,
+    inputs: Mapping[str, Operand],
+    constants: Mapping[str, Any],
+    library: ModuleType,
+    *,
+    fast_math: bool = False,
+    check_bounds: bool = False,
+) -> Graph:
+    tracer = Tracer(library, fast_math, check_bounds)
+    arguments = {name: adopt(value, library) for name, value in constants.items()}
+    for name, operand in inputs.items():
+        node = make(
+            "uniform" if operand.uniform else "input", (), name, operand.dtype, operand.shape
+        )
+        arguments[name] = Weak(node) if operand.uniform else node
+    try:
+        returned = tracer.call(Frame(tracer, definition, {}), definition, (), arguments)
+    except RecursionError:
+        raise CompileError(
+            f"`{definition.name}` nests its calls and expressions too deeply"
+        ) from None
+    outputs = _results(definition, returned)
+    several = isinstance(returned, tuple)
+    return Graph(
+        definition.name,
+        inputs,
+        outputs,
+        several,
+        tracer.names,
+        tuple(tracer.requirements),
+        tracer.looks_at_shapes,
+    )
+
+
+def _results(definition: Definition, returned: Any) -> tuple[Node, ...]:
+    values = returned if isinstance(returned, tuple) and returned else (returned,)
+    for value in values:
+        if not is_numeric(value):
+            raise CompileError(
+                f"`{definition.name}` must return a tensor or a tuple of them, "
+                f"not {describe(value)}",
+                definition.span(definition.tree),
+            )
+    return tuple(map(to_node, values))
+
+
+def default_value(definition: Definition, name: str, library: ModuleType) -> Any:
+    if name in definition.defaults:
+        return adopt(definition.defaults[name], library)
+    (default,) = (p.default for p in definition.parameters if p.name == name and p.default)
+    return Frame(Tracer(library), definition, {}).evaluate(default)
+
+
+class Tracer:
+    def __init__(
+        self, library: ModuleType, fast_math: bool = False, check_bounds: bool = False
+    ) -> None:
+        self.library = library
+        self.fast_math = fast_math
+        self.check_bounds = check_bounds
+        # With `check_bounds`, the elements that reach the code being traced.
+        self.active = build.TRUE
+        self.names: dict[Node, str] = {}
+        self.requirements: dict[Requirement, None] = {}
+        self._named_at_depth: dict[Node, int] = {}
+        self._stack: list[Definition] = []
+        self._inlined: dict[Any, Any] = {}
+        self._spent = 0
+        self.looks_at_shapes = False
+
+    def spend(self) -> None:
+        self._spent += 1
+        if self._spent > limits.EXPANDED_SIZE:
+            raise CompileError(
+                f"with calls inlined and loops unrolled, this op has more than "
+                f"{limits.EXPANDED_SIZE:,} expressions",
+                hint="repeat work with `for _ in range(N):`, or split the op in two",
+            )
+
+    def label(self, value: Any, name: str) -> None:
+        """Names a value for the reader of the shader. The outermost caller's name wins."""
+        node = value.node if isinstance(value, Weak) else value
+        depth = len(self._stack)
+        if isinstance(node, Node) and depth < self._named_at_depth.get(node, depth + 1):
+            self.names[node], self._named_at_depth[node] = name, depth
+
+    def require(self, value: Dim, message: str) -> None:
+        """Demands `value >= 0`: now if that can be told, or else when the sizes are known."""
+        if size.highest(value) < 0:
+            raise ShapeError(message)
+        if size.lowest(value) < 0:
+            self.requirements[Requirement(value, message)] = None
+
+    def call(
+        self, frame: Expressions, callee: Any, args: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> Any:
+        if isinstance(callee, Cast):
+            target = callee
+            callee = Intrinsic(lambda frame, x: operators.cast(frame, target, x), per_element=True)
+        if isinstance(callee, Intrinsic):
+            self.looks_at_shapes |= not callee.per_element
+            try:
+                inspect.signature(callee.build).bind(frame, *args, **keywords)
+            except TypeError as error:
+                raise CompileError(f"this call does not fit the function: {error}") from None
+            return callee.build(frame, *args, **keywords)
+        if not isinstance(callee, Definition):
+            raise CompileError(f"{describe(callee)} cannot be called")
+        if callee.in_library and callee.name in ("max", "min") and len(args) > 2:
+            args = [self.call(frame, callee, args[:-1], {}), args[-1]]
+        try:
+            bound = callee.bind(args, keywords)
+        except ShapeError as error:
+            raise CompileError(error.message, hint=error.hint) from None
+        arguments = {
+            p.name: bound[p.name]
+            if p.name in bound
+            else default_value(callee, p.name, self.library)
+            for p in callee.parameters
+        }
+        if callee.helper:
+            return self._call_helper(callee, callee.helper, list(map(numeric, arguments.values())))
+        key = (callee, self.active, _identity(tuple(arguments.values())))
+        if key not in self._inlined:
+            self._inlined[key] = (self._inline(callee, arguments), arguments)
+        return self._inlined[key][0]
+
+    def _inline(self, definition: Definition, arguments: Mapping[str, Any]) -> Any:
+        if definition in self._stack:
+            cycle = [*self._stack[self._stack.index(definition) :], definition]
+            raise CompileError(
+                f"recursion is not possible in a shader: {' -> '.join(d.name for d in cycle)}",
+                hint="use `for _ in range(N):` with `break`",
+            )
+        if len(self._stack) >= limits.CALL_DEPTH:
+            raise CompileError(f"ops call each other more than {limits.CALL_DEPTH} deep")
+        self._stack.append(definition)
+        try:
+            return Frame(self, definition, dict(arguments)).run()
+        finally:
+            self._stack.pop()
+
+    def _call_helper(self, definition: Definition, helper: Helper, values: list[Any]) -> Any:
+        if helper.on_sizes and all(map(is_size, values)):
+            return helper.on_sizes(*values)
+        common = FLOAT if helper.operands == "float" else common_dtype(values)
+        if helper.operands == "number" and common == BOOL:
+            common = INT
+        dtypes = [dtype_of(value) if helper.operands == "own" else common for value in values]
+        key = (tuple(dtypes), self.fast_math)
+        if key not in definition.traced:
+            meaning = helper.numpy_definition
+            if meaning and helper.operands == "float":
+                meaning = _in_double_precision(meaning)
+            function = self._scalar_function(
+                definition, dtypes, lambda inner, arguments: inner._inline(definition, arguments)
+            )
+            definition.traced.setdefault(key, replace(function, definition=meaning))
+        function = definition.traced[key]
+        dtype = function.results[0].dtype
+        nodes = [to_node(value, wanted) for value, wanted in zip(values, dtypes, strict=True)]
+        if function.definition and all(map(is_number, values)):
+            # Python numbers stay Python numbers, at full precision.
+            wide = [
+                np.asarray(v, np.float64 if d == FLOAT else d)
+                for v, d in zip(values, dtypes, strict=True)
+            ]
+            with np.errstate(all="ignore"):
+                folded = np.asarray(function.definition(*wide))
+            return folded.astype(np.float64 if dtype == FLOAT else dtype).item()
+        return like(values, build.elementwise("call", nodes, dtype, function))
+
+    def combiner(self, definition: Definition, dtypes: Sequence[DType]) -> Function:
+        """A reduction's `combine`, traced for one element of each of these types."""
+        return self._scalar_function(
+            definition,
+            dtypes,
+            lambda inner, arguments: inner.call(
+                Frame(inner, definition, {}), definition, (), arguments
+            ),
+        )
+
+    def _scalar_function(
+        self,
+        definition: Definition,
+        dtypes: Sequence[DType],
+        run: Callable[[Tracer, dict[str, Any]], Any],
+    ) -> Function:
+        names = [parameter.name for parameter in definition.parameters if not parameter.constant]
+        if len(names) < len(dtypes):
+            raise CompileError(
+                f"`{definition.name}` must take {len(dtypes)} tensors, not {len(names)}"
+            )
+        parameters = {
+            name: make("input", (), name, dtype, ())
+            for name, dtype in zip(names, dtypes, strict=False)
+        }
+        inner = Tracer(self.library, self.fast_math)
+        inner._stack = list(self._stack)
+        results = _results(definition, run(inner, parameters))
+        if not is_elementwise(results) or any(result.shape for result in results):
+            raise CompileError(f"`{definition.name}` must be elementwise to be used here")
+        return Function(definition.name, tuple(parameters.values()), results, inner.names)
+
+
+def _in_double_precision(meaning: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arrays: meaning(*(np.asarray(array, np.float64) for array in arrays))
+
+
+def _identity(value: Any) -> Any:
+    """A key that tells 1 from 1.0 and True."""
+    if isinstance(value, tuple | list):
+        return (type(value), *map(_identity, value))
+    if isinstance(value, Node | Weak | Cast | Definition | size.Expr):
+        return value
+    return repr(value) if isinstance(value, int | float | str | None) else id(value)
