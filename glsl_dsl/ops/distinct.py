@@ -1,0 +1,121 @@
+"""`unique`: from sorts and scans for a resident tensor, and on the host for anything else."""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glsl_dsl.arguments import as_array
+from glsl_dsl.calls import Engine
+from glsl_dsl.front.views import one_axis
+from glsl_dsl.ir.graph import Operand
+from glsl_dsl.operation import Op, Value, inline
+from glsl_dsl.ops import native
+from glsl_dsl.ops.elementwise import add, maximum
+from glsl_dsl.ops.native import int32
+from glsl_dsl.ops.native import take_along_last as take
+from glsl_dsl.ops.ordering import positions, scan, sorted_order
+from glsl_dsl.ops.reductions import ordering_key
+from glsl_dsl.ops.strings import strings_in
+from glsl_dsl.tensor import Tensor
+
+# Each value of a slice costs one sort.
+WIDEST_RESIDENT_SLICE = 64
+
+
+@inline
+def _first_occurrences(rows: Value) -> Value:
+    """For each row of keys, the position of the first row that equals it."""
+    at = positions(rows.T)
+    order = at
+    for column in native.rolled(rows.shape[1]):
+        order = take(order, sorted_order(rows[order, rows.shape[1] - 1 - column]))
+    opens_group = (rows[order] != rows[take(order, at - 1)]).any(axis=1)
+    leader = take(order, scan(at if opens_group else 0, combine=maximum))
+    return take(leader, sorted_order(ordering_key(order)))
+
+
+@inline
+def _count_up_to(totals: Value) -> Value:
+    """For each position k, how many of the ascending totals are at most k."""
+    count, at = totals.shape[0], positions(totals)
+    low, high = 0 * at, count + 0 * at
+    for _ in native.rolled(native.ceil_log(count + 1, 2)):
+        middle = (low + high) >> 1
+        if low < high:
+            low, high = (middle + 1, high) if take(totals, middle) <= at else (low, middle)
+    return low
+
+
+@inline
+def unique(x: Value, *, axis: int = 0, return_count: bool = False) -> Value:
+    """The distinct slices along `axis` in order of first appearance, and where each slice went."""
+    slices = native.move_axis(x, axis, 0)
+    width = 1
+    for dim in slices.shape[1:]:
+        width *= dim
+    first = _first_occurrences(ordering_key(slices).reshape(slices.shape[0], width))
+    is_first = first == positions(first)
+    seen = scan(int32(is_first), combine=add)
+    values = native.gather(x, _count_up_to(seen), axis, 0, "fill")
+    indices = take(seen, first) - 1
+    return (values, indices, is_first.sum()) if return_count else (values, indices)
+
+
+@inline
+def _leading(x: Value, like: Value, *, axis: int) -> Value:
+    """As many slices as `like` has values: a size that one shader can leave open."""
+    return native.move_axis(native.move_axis(x, axis, 0)[: like.size], 0, axis)
+
+
+def _on_host(array: NDArray[Any], axis: int) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    slices = np.moveaxis(array, axis, 0)
+    codes = np.unique(slices.ravel(), return_inverse=True, equal_nan=True)[1]
+    rows = codes.reshape(len(slices), math.prod(slices.shape[1:]))
+    if rows.shape[1] <= 1:
+        _, first, group = np.unique(rows.sum(axis=1), return_index=True, return_inverse=True)
+    else:
+        _, first, group = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    rank = np.argsort(np.argsort(first)).astype(np.int32)
+    return array.take(np.sort(first), axis), rank[group.ravel()]
+
+
+class _Unique(Op):
+    """Called on data, it trims the values to their count, which no shader can do."""
+
+    def _run(self, engine: Engine, bound: Mapping[str, Any]) -> Any:
+        x = bound["x"]
+        if not isinstance(x, Tensor):
+            strings = strings_in(x)
+            x = as_array(x, "x") if strings is None else strings
+        axis = bound.get("axis", 0)
+        axis = one_axis(axis.item() if isinstance(axis, np.generic) else axis, x.ndim)
+        width = math.prod(x.shape[:axis] + x.shape[axis + 1 :])
+        results: tuple[Any, ...]
+        if isinstance(x, Tensor) and width <= WIDEST_RESIDENT_SLICE:
+            padded, indices, count = engine(self._definition, {**bound, "return_count": True})
+            like = np.zeros(int(np.asarray(count)), bool)
+            values = engine(_leading._definition, {"x": padded, "like": like, "axis": axis})
+            results = values, indices, count
+        else:
+            values, indices = _on_host(np.asarray(x), axis)
+            results = values, indices, np.array(values.shape[axis], np.int32)
+            if isinstance(x, Tensor):
+                warnings.warn(
+                    f"`unique` went through the host: its slices hold {width} values, and the "
+                    f"device takes up to {WIDEST_RESIDENT_SLICE}",
+                    stacklevel=3,
+                )
+                results = tuple(map(x.device.upload, results))
+        return results if bound.get("return_count") else results[:2]
+
+    def _signature(
+        self, specs: Sequence[Any], constants: Mapping[str, Any]
+    ) -> tuple[dict[str, Operand], dict[str, Any]]:
+        return super()._signature(specs, {"return_count": True, **constants})
+
+
+unique = _Unique(unique._definition, unique.__doc__)

@@ -1,0 +1,101 @@
+"""Division, shifts and conversions, defined where GLSL leaves them undefined."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glsl_dsl.operation import Value, function, inline
+from glsl_dsl.ops import native
+from glsl_dsl.ops.float_division import float_floor_divide, float_fmod, float_remainder
+from glsl_dsl.ops.native import bitcast, float32, int32, uint32
+
+
+@inline
+def _magnitude(x: Value) -> Value:
+    """Unsigned, so that the lowest int32 has one."""
+    return x if x.dtype == uint32 else bitcast(-x if x < 0 else x, uint32)
+
+
+@inline
+def _truncated(a: Value, b: Value) -> Value:
+    """The sizes of the quotient and the remainder; 0 and 0 for a zero divisor."""
+    dividend, divisor = _magnitude(a) if b != 0 else 0, native.max(_magnitude(b), 1)
+    quotient = native.quotient(dividend, divisor)
+    return bitcast(quotient, a.dtype), bitcast(dividend - quotient * divisor, a.dtype)
+
+
+@function(np.floor_divide, operands="number")
+def floor_divide(a: Value, b: Value) -> Value:
+    """a // b: the quotient rounded down. An integer divided by 0 is 0."""
+    if a.dtype == float32:
+        return float_floor_divide(a, b)
+    quotient, rest = _truncated(a, b)
+    if a.dtype == int32 and (a ^ b) < 0:
+        return -quotient - int32(rest != 0)
+    return quotient
+
+
+@function(np.remainder, operands="number")
+def remainder(a: Value, b: Value) -> Value:
+    """a % b: the remainder with the sign of b. An integer modulo 0 is 0."""
+    if a.dtype == float32:
+        return float_remainder(a, b)
+    _, rest = _truncated(a, b)
+    if a.dtype == uint32:
+        return rest
+    rest = -rest if a < 0 else rest
+    return rest + b if rest != 0 and (a ^ b) < 0 else rest
+
+
+@function(np.fmod, operands="number")
+def fmod(a: Value, b: Value) -> Value:
+    """The remainder with the sign of a."""
+    if a.dtype == float32:
+        return float_fmod(a, b)
+    _, rest = _truncated(a, b)
+    return -rest if a.dtype == int32 and a < 0 else rest
+
+
+@inline
+def _as_integers(a: Value, b: Value) -> Value:
+    """Both in their common type. `|` refuses floats, and `* 1` makes bools int32."""
+    dtype = ((a | b) * 1).dtype
+    return dtype(a), dtype(b)
+
+
+@inline
+def left_shift(a: Value, b: Value) -> Value:
+    """a << b. A count outside [0, 32) gives 0."""
+    a, b = _as_integers(a, b)
+    return native.shift_left(a, b & 31) if uint32(b) < 32 else 0
+
+
+@inline
+def right_shift(a: Value, b: Value) -> Value:
+    """a >> b. A count outside [0, 32) leaves only the sign."""
+    a, b = _as_integers(a, b)
+    if a.dtype == int32:
+        return native.shift_right(a, int32(native.min(uint32(b), 31)))
+    return native.shift_right(a, b & 31) if b < 32 else 0
+
+
+def _saturating(dtype: type[np.integer[Any]]) -> Any:
+    def convert(x: NDArray[Any]) -> Any:
+        return np.clip(np.nan_to_num(x), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+
+    return convert
+
+
+@function(_saturating(np.int32), operands="float")
+def float_to_int32(x: Value) -> Value:
+    if native.isnan(x):
+        return 0
+    return 0x7FFFFFFF if x >= 2.0**31 else native.to_int(native.max(x, -(2.0**31)))
+
+
+@function(_saturating(np.uint32), operands="float")
+def float_to_uint32(x: Value) -> Value:
+    if native.isnan(x):
+        return 0
+    return 0xFFFFFFFF if x >= 2.0**32 else native.to_uint(native.max(x, 0.0))

@@ -1,0 +1,93 @@
+"""What library ops are built from: GLSL's own operations, unguarded, and the graph's builders."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glsl_dsl.front import builtins, gathers, reductions, views
+from glsl_dsl.front.expressions import Expressions
+from glsl_dsl.front.values import Intrinsic, choose, common_dtype, like, numeric, to_node, truth
+from glsl_dsl.ir import build, size
+from glsl_dsl.ir.dtypes import FLOAT, INT, UINT, DType
+from glsl_dsl.ir.primitives import PRIMITIVES
+from glsl_dsl.operation import Value, function
+
+float32: Any = np.float32
+int32: Any = np.int32
+uint32: Any = np.uint32
+inf = math.inf
+nan = math.nan
+
+
+def _primitive(name: str) -> Intrinsic:
+    def apply(_: Expressions, *operands: Any) -> Any:
+        dtype = common_dtype(list(map(numeric, operands)))
+        accepted = PRIMITIVES[name].accepts
+        nodes = [to_node(value, dtype if dtype in accepted else accepted[0]) for value in operands]
+        return like(operands, build.apply(name, *nodes))
+
+    return Intrinsic(apply, per_element=True)
+
+
+def _truncation(dtype: DType) -> Intrinsic:
+    return Intrinsic(lambda _, x: build.convert(to_node(x, FLOAT), dtype), per_element=True)
+
+
+def _where(_: Expressions, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    return choose(to_node(truth(to_node(condition))), numeric(chosen), numeric(otherwise))
+
+
+def _require(frame: Expressions, value: Any, message: str) -> bool:
+    frame.tracer.require(value, message)
+    return True
+
+
+def _on_values(pure: Callable[..., Any]) -> Intrinsic:
+    return Intrinsic(lambda _, *args: pure(*args))
+
+
+exp, exp2, log, log2, pow = map(_primitive, ("exp", "exp2", "log", "log2", "pow"))
+sin, cos, tan = map(_primitive, ("sin", "cos", "tan"))
+asin, acos, atan, atan2 = map(_primitive, ("asin", "acos", "atan", "atan2"))
+sqrt, inversesqrt = map(_primitive, ("sqrt", "inversesqrt"))
+floor, ceil, trunc, round_even = map(_primitive, ("floor", "ceil", "trunc", "round_even"))
+abs, min, max, opaque = map(_primitive, ("abs", "min", "max", "opaque"))
+quotient, modulo = map(_primitive, ("quotient", "modulo"))
+shift_left, shift_right = map(_primitive, ("shift_left", "shift_right"))
+to_int, to_uint = _truncation(INT), _truncation(UINT)
+
+bitcast = Intrinsic(builtins.bitcast, per_element=True)
+select = Intrinsic(_where, per_element=True)
+fast_math = Intrinsic(lambda frame: frame.tracer.fast_math, per_element=True)
+# `range(n)` that is never unrolled, so that all its steps share one shader.
+rolled = Intrinsic(lambda frame, count: replace(builtins.make_range(frame, count), rolled=True))
+# Gives True, or refuses a size that is negative.
+require = Intrinsic(_require, per_element=True)
+ceil_log = _on_values(size.ceil_log)
+
+reduce, count_along = Intrinsic(reductions.reduce), Intrinsic(reductions.count_along)
+reshape, transpose = Intrinsic(views.reshape), Intrinsic(views.transpose)
+move_axis, broadcast_to = Intrinsic(views.move_axis), Intrinsic(views.broadcast_to)
+arange = Intrinsic(views.arange)
+one_axis = _on_values(views.one_axis)
+gather, gather_nd = Intrinsic(gathers.gather), Intrinsic(gathers.gather_nd)
+gather_slices, take_along_last = (
+    Intrinsic(gathers.gather_slices),
+    Intrinsic(gathers.take_along_last),
+)
+
+
+# These test bits, because some drivers assume that no float is NaN or infinite.
+@function(np.isnan, operands="float")
+def isnan(x: Value) -> Value:
+    """Whether x is NaN."""
+    return (bitcast(x, int32) & 0x7FFFFFFF) > 0x7F800000
+
+
+@function(np.isinf, operands="float")
+def isinf(x: Value) -> Value:
+    """Whether x is an infinity."""
+    return (bitcast(x, int32) & 0x7FFFFFFF) == 0x7F800000

@@ -1,0 +1,94 @@
+"""Running totals and sorting. Each is a loop of passes that share one shader."""
+
+from glsl_dsl.operation import Value, inline
+from glsl_dsl.ops import native
+from glsl_dsl.ops.elementwise import add
+from glsl_dsl.ops.native import int32
+from glsl_dsl.ops.native import take_along_last as take
+from glsl_dsl.ops.reductions import ordering_key
+
+
+@inline
+def positions(x: Value) -> Value:
+    """0, 1, 2, ... along the last axis of x."""
+    return native.arange(0, x.shape[-1], 1)
+
+
+@inline
+def scan(x: Value, *, combine: Value) -> Value:
+    """Running results along the last axis. Each step reaches four times as far back."""
+    at = positions(x)
+    for step in native.rolled(native.ceil_log(x.shape[-1], 4)):
+        stride = native.shift_left(1, 2 * step)
+        total = x
+        for back in (stride, 2 * stride, 3 * stride):
+            if at >= back:
+                total = combine(take(x, at - back), total)
+        x = total
+    return x
+
+
+@inline
+def _axis_last(x: Value, *, axis: Value) -> Value:
+    return x.ravel() if axis is None else native.move_axis(x, axis, -1)
+
+
+@inline
+def _axis_back(x: Value, *, axis: Value) -> Value:
+    return x if axis is None else native.move_axis(x, -1, axis)
+
+
+@inline
+def cumsum(x: Value, *, axis: Value = None) -> Value:
+    """Running sums along `axis`, or over all the values in order."""
+    numbers = int32(x) if x.dtype == bool else x
+    return _axis_back(scan(_axis_last(numbers, axis=axis), combine=add), axis=axis)
+
+
+@inline
+def _merged_from(keys: Value, run: Value) -> Value:
+    """Where each value comes from when sorted runs of this length are merged in pairs.
+
+    Each result bisects for how many of the values before it belong to the left run.
+    """
+    count = keys.shape[-1]
+    left = positions(keys) & -(2 * run)
+    right = native.min(left + run, count)
+    end = native.min(right + run, count)
+    place = positions(keys) - left
+    low, high = native.max(place - (end - right), 0), native.min(place, right - left)
+    for _ in native.rolled(native.ceil_log(count, 2)):
+        middle = (low + high) >> 1
+        if low < high:
+            if take(keys, left + middle) <= take(keys, right + place - middle - 1):
+                low = middle + 1
+            else:
+                high = middle
+        if low >= high:
+            break
+    from_left, from_right = left + low, right + place - low
+    left_first = take(keys, from_left) <= take(keys, from_right)
+    return from_left if from_left < right and (from_right >= end or left_first) else from_right
+
+
+@inline
+def sorted_order(keys: Value) -> Value:
+    """The stable order of uint32 keys along the last axis, by merging."""
+    order = native.broadcast_to(positions(keys), keys.shape)
+    for step in native.rolled(native.ceil_log(keys.shape[-1], 2)):
+        origin = _merged_from(keys, native.shift_left(1, step))
+        keys, order = take(keys, origin), take(order, origin)
+    return order
+
+
+@inline
+def argsort(x: Value, *, axis: Value = -1) -> Value:
+    """The positions that sort x along `axis`: stable, with NaN last."""
+    return _axis_back(sorted_order(ordering_key(_axis_last(x, axis=axis))), axis=axis)
+
+
+@inline
+def sort(x: Value, *, axis: Value = -1) -> Value:
+    """x in ascending order along `axis`, with NaN last."""
+    rows = _axis_last(x, axis=axis)
+    return _axis_back(take(rows, sorted_order(ordering_key(rows))), axis=axis)

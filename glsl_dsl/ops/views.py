@@ -1,0 +1,64 @@
+"""Views, which cost no pass, and gathers."""
+
+from glsl_dsl.operation import Value, inline
+from glsl_dsl.ops import native
+from glsl_dsl.ops.strings import moves_values
+
+
+@inline
+def reshape(x: Value, *, shape: Value) -> Value:
+    """The same values in row-major order under another shape; one size may be -1."""
+    return native.reshape(x, shape)
+
+
+@inline
+def ravel(x: Value) -> Value:
+    """All the values along one axis."""
+    return native.reshape(x, x.size)
+
+
+@inline
+def transpose(x: Value, *, axes: Value = None) -> Value:
+    """The axes in another order, reversed by default."""
+    return native.transpose(x, axes)
+
+
+@inline
+def moveaxis(x: Value, *, source: int, destination: int) -> Value:
+    """One axis moved to another place."""
+    return native.move_axis(x, source, destination)
+
+
+@inline
+def broadcast_to(x: Value, *, shape: Value) -> Value:
+    """x repeated along new axes and those of size 1."""
+    return native.broadcast_to(x, shape)
+
+
+@inline
+def arange(*, start: Value, stop: Value = None, step: Value = 1) -> Value:
+    """Evenly spaced values from `start` up to `stop`, or from 0 up to `start`."""
+    return native.arange(start, stop, step)
+
+
+@moves_values
+@inline
+def gather(
+    x: Value, indices: Value, *, axis: int = 0, batch_dims: int = 0, mode: str = "fill"
+) -> Value:
+    """The slices of x at `indices` along `axis`: TensorFlow.js's GatherV2."""
+    return native.gather(x, indices, axis, batch_dims, mode)
+
+
+@moves_values
+@inline
+def gather_nd(x: Value, indices: Value, *, batch_dims: int = 0, mode: str = "fill") -> Value:
+    """The slices of x at the coordinates in the last axis of `indices`, as in TensorFlow."""
+    return native.gather_nd(x, indices, batch_dims, mode)
+
+
+@moves_values
+@inline
+def gather_slices(x: Value, indices: Value, *, slice_sizes: Value, mode: str = "fill") -> Value:
+    """Blocks of `slice_sizes` from the starting points in `indices`: Poplar's gather."""
+    return native.gather_slices(x, indices, slice_sizes, mode)
