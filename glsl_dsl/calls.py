@@ -1,0 +1,72 @@
+"""One call of an op: its arguments sorted into data and constants, traced, or evaluated."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, Protocol
+
+from glsl_dsl.arguments import as_array, check_extent, is_uniform, operand_of
+from glsl_dsl.front.definition import Definition
+from glsl_dsl.front.tracer import trace
+from glsl_dsl.ir.graph import Graph, Operand
+from glsl_dsl.ir.node import walk
+from glsl_dsl.reference.evaluator import evaluate
+
+
+class Engine(Protocol):
+    """Runs a definition on bound arguments. With `host`, a device leaves it to the evaluator."""
+
+    def __call__(
+        self, definition: Definition, bound: Mapping[str, Any], *, host: bool = False
+    ) -> Any: ...
+
+
+def library() -> ModuleType:
+    """`glsl_dsl.ops`, which is written with `op` and so cannot be imported before it."""
+    return importlib.import_module("glsl_dsl.ops")
+
+
+def split_arguments(
+    definition: Definition, bound: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The data and the constants. None is a constant wherever it is passed."""
+    data: dict[str, Any] = {}
+    constants: dict[str, Any] = {}
+    for parameter in definition.parameters:
+        if parameter.name in bound:
+            value = bound[parameter.name]
+            (constants if parameter.constant or value is None else data)[parameter.name] = value
+    return data, constants
+
+
+def trace_call(
+    definition: Definition,
+    inputs: Mapping[str, Operand],
+    constants: Mapping[str, Any],
+    *,
+    fast_math: bool = False,
+    check_bounds: bool = False,
+) -> Graph:
+    graph = trace(
+        definition, inputs, constants, library(), fast_math=fast_math, check_bounds=check_bounds
+    )
+    for shape in {node.shape for node in walk(graph.outputs)}:
+        check_extent([dim if isinstance(dim, int) else 1 for dim in shape])
+    return graph
+
+
+def evaluate_call(
+    definition: Definition,
+    bound: Mapping[str, Any],
+    *,
+    host: bool = True,
+    check_bounds: bool = False,
+) -> Any:
+    data, constants = split_arguments(definition, bound)
+    values = {name: v if is_uniform(v) else as_array(v, name) for name, v in data.items()}
+    inputs = {name: operand_of(value) for name, value in values.items()}
+    graph = trace_call(definition, inputs, constants, check_bounds=check_bounds)
+    results = evaluate(graph, values)
+    return tuple(results) if graph.several else results[0]

@@ -1,0 +1,1 @@
+"""Plans -> GLSL and manifests."""

@@ -1,0 +1,105 @@
+"""The functions of one piece of GLSL: the library's helpers, and the support that they lean on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from glsl_dsl.emit.names import Namer, identifier
+from glsl_dsl.emit.statements import Body
+from glsl_dsl.emit.syntax import Code, type_of
+from glsl_dsl.emit.templates import render
+from glsl_dsl.errors import InternalError
+from glsl_dsl.ir.graph import Function
+from glsl_dsl.ir.inlining import apply_function
+from glsl_dsl.ir.node import Node, make, walk
+from glsl_dsl.ir.size import Shape
+from glsl_dsl.passes import polish
+from glsl_dsl.passes.simplify import simplify
+
+# What templates/support.glsl.j2 can declare, in the order in which it does.
+_SUPPORT = ("INF", "NAN", "zero_bits", "opaque", "both", "either", "select", "straddle", "exchange")
+
+
+@dataclass(frozen=True)
+class Specialised:
+    """A function for scalars or for vec4s."""
+
+    parameters: tuple[Node, ...]
+    results: tuple[Node, ...]
+    names: Mapping[Node, str]
+
+
+@lru_cache(maxsize=512)
+def specialise(function: Function, shape: Shape) -> Specialised:
+    parameters = tuple(make("input", (), p.attr, p.dtype, shape) for p in function.parameters)
+    return Specialised(parameters, *polish(*apply_function(function, parameters, simplify)))
+
+
+class Module:
+    """Every global name starts with `prefix`, for GLSL that is pasted into someone else's."""
+
+    def __init__(self, roots: Sequence[Node], prefix: str = "", taken: Iterable[str] = ()) -> None:
+        self._prefix = prefix
+        self.namer = Namer([*taken, *(prefix + name for name in _SUPPORT)])
+        self._support: dict[tuple[str, str], None] = {}
+        self._helpers: dict[tuple[Function, Shape], str] = {}
+        self._overloads: dict[str, tuple[str, set[tuple[str, ...]]]] = {}
+        self._find_helpers(roots)
+        self._function_names = frozenset(self.namer.taken)
+
+    def _find_helpers(self, roots: Sequence[Node]) -> None:
+        for node in walk(roots):
+            if node.op == "call" and (node.attr, node.shape) not in self._helpers:
+                helper = specialise(node.attr, node.shape)
+                self._find_helpers(helper.results)
+                self._helpers[node.attr, node.shape] = self._helper_name(node.attr.name, helper)
+
+    def _helper_name(self, wanted: str, helper: Specialised) -> str:
+        """One op's forms for other types share a name."""
+        signature = tuple(map(type_of, helper.parameters))
+        if wanted not in self._overloads or signature in self._overloads[wanted][1]:
+            name = self.namer.fresh(self._prefix + identifier(wanted), instead_of_reserved="op_{}")
+            self._overloads[wanted] = name, set()
+        self._overloads[wanted][1].add(signature)
+        return self._overloads[wanted][0]
+
+    def support(self, name: str, of_type: str = "") -> str:
+        if name == "opaque":
+            self.support("zero_bits")
+        self._support[name, of_type] = None
+        return self._prefix + name
+
+    def function(self, call: Node) -> str:
+        return self._helpers[call.attr, call.shape]
+
+    def leaf(self, node: Node, operands: Sequence[Code]) -> Code:
+        raise InternalError(f"{node} has no meaning outside a whole shader")
+
+    def define(self, name: str, function: Specialised) -> str:
+        """A GLSL function. It returns its one result, or gives several through `out` parameters."""
+        namer = Namer(self._function_names | {name})
+        parameters = {node: namer.fresh(node.attr) for node in function.parameters}
+        several = len(function.results) > 1
+        outputs = [namer.temporary("result") for _ in function.results] if several else []
+        body = Body(function.results, function.names, parameters, namer, self)
+        declared = [f"{type_of(node)} {parameter}" for node, parameter in parameters.items()]
+        declared += [
+            f"out {type_of(n)} {o}" for n, o in zip(function.results, outputs, strict=False)
+        ]
+        ending = [f"{o} = {code};" for o, code in zip(outputs, body.results, strict=False)]
+        lines = body.lines + (ending or [f"return {body.results[0]};"])
+        header = f"{'void' if several else type_of(function.results[0])} {name}"
+        return "\n    ".join([f"{header}({', '.join(declared)}) {{", *lines]) + "\n}"
+
+    def declarations(self, team: int = 1) -> list[str]:
+        """All that the bodies written so far call, each before its first use."""
+        helpers = [self.define(name, specialise(*key)) for key, name in self._helpers.items()]
+        needed = sorted(self._support, key=lambda item: (_SUPPORT.index(item[0]), item[1]))
+        return [_support_text(*item, self._prefix, team) for item in needed] + helpers
+
+
+@lru_cache(maxsize=256)
+def _support_text(name: str, of_type: str, prefix: str, team: int) -> str:
+    return render("support.glsl.j2", name=name, type=of_type, prefix=prefix, team=team).strip()

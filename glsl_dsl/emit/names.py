@@ -1,0 +1,70 @@
+"""The one source of identifiers, so that an author's `input` or `größe` is harmless in GLSL."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Keywords, reserved words and built-in functions, from GLSL ES 3.00 to GLSL 4.60.
+_RESERVED = re.compile(
+    r"""
+    [dbiuhf]?vec[234] | d?mat[234](x[234])? | [iu]?(sampler|image|texture|subpass)([123A-Z]\w*)?
+    | (shadow[12]|atomic|unpack|pack|memoryBarrier|interpolateAt|bitfield|dFd|noise)[A-Z0-9xy]\w*
+    | noise[1-4] | active | asm | atomic_uint | attribute | bool | break | buffer | case | cast
+    | centroid | class | coherent | common | const | continue | default | defined | discard | do
+    | double | else | enum | extern | external | false | filter | fixed | flat | float | for | goto
+    | half | highp | if | in | inline | inout | input | int | interface | invariant | layout | long
+    | lowp | main | mediump | namespace | noinline | noperspective | out | output | packed
+    | partition | patch | precise | precision | public | readonly | resource | restrict | return
+    | row_major | sample | shared | short | sizeof | smooth | static | struct | subroutine | superp
+    | switch | template | this | true | typedef | uint | uniform | union | unsigned | using
+    | varying | void | volatile | while | writeonly | yuv
+    | a?(sin|cos|tan)h? | radians | degrees | pow | exp2? | log2? | (inverse)?sqrt | abs | sign
+    | floor | trunc | round(Even)? | ceil | fract | modf? | min | max | clamp | mix | (smooth)?step
+    | isnan | isinf | floatBitsTo(Int|Uint) | u?intBitsToFloat | fma | frexp | ldexp | length
+    | distance | dot | cross | normalize | faceforward | reflect | refract | matrixCompMult
+    | outerProduct | transpose | determinant | inverse | (less|greater)Than(Equal)? | equal
+    | notEqual | any | all | not | uaddCarry | usubBorrow | [iu]mulExtended | bitCount | find[LM]SB
+    | texelFetch\w* | fwidth\w* | barrier | memoryBarrier | groupMemoryBarrier | ftransform
+    | Emit\w*Vertex | End\w*Primitive | \w+Invocations?(Equal)?
+    """,
+    re.VERBOSE,
+)
+_RESERVED_PREFIX = re.compile(r"gl_|webgl_|GL_|\d")
+_LONGEST = 48
+
+
+def identifier(wanted: str) -> str:
+    """The nearest thing to `wanted` that is only ASCII letters, digits and single underscores."""
+    plain = unicodedata.normalize("NFKD", wanted).encode("ascii", "ignore").decode()
+    return re.sub(r"[\W_]+", "_", plain)[:_LONGEST].strip("_")
+
+
+class Namer:
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self.taken = set(taken)
+        self._last_number: dict[str, int] = {}
+
+    def fresh(self, wanted: str, *, instead_of_reserved: str = "{}_value") -> str:
+        base = identifier(wanted) or "value"
+        if _RESERVED_PREFIX.match(base):
+            base = "v_" + base
+        if _RESERVED.fullmatch(base):
+            base = instead_of_reserved.format(base)
+            base = "v_" + base if _RESERVED.fullmatch(base) else base
+        return self._numbered(base, "_") if base in self.taken else self._take(base)
+
+    def temporary(self, base: str = "t") -> str:
+        self._last_number.setdefault(base, 0)
+        return self._numbered(base, "")
+
+    def _numbered(self, base: str, separator: str) -> str:
+        while True:
+            number = self._last_number[base] = self._last_number.get(base, 1) + 1
+            if f"{base}{separator}{number}" not in self.taken:
+                return self._take(f"{base}{separator}{number}")
+
+    def _take(self, name: str) -> str:
+        self.taken.add(name)
+        return name

@@ -1,0 +1,170 @@
+"""One pass as a complete shader, with the names by which a host binds its inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from glsl_dsl.emit.module import Module
+from glsl_dsl.emit.statements import Body
+from glsl_dsl.emit.syntax import SCALAR_TYPES, VECTOR_TYPES, Code, call, type_name
+from glsl_dsl.emit.targets import TARGETS
+from glsl_dsl.emit.templates import render
+from glsl_dsl.ir import build
+from glsl_dsl.ir.dtypes import BOOL, FLOAT, INT, UINT, DType
+from glsl_dsl.ir.node import Node, walk
+from glsl_dsl.ir.shapes import product
+from glsl_dsl.ir.size import Dim
+from glsl_dsl.options import Options
+from glsl_dsl.plan.kernel import Kernel, Storage
+from glsl_dsl.plan.layouts import width_shift
+
+_SAMPLERS = {FLOAT: "sampler2D", INT: "isampler2D", UINT: "usampler2D"}
+_GROUP_SIZE = 128
+_TEMPLATE_NAMES = ("pixel", "texel", "group", "member")
+
+
+@dataclass(frozen=True)
+class Shader:
+    source: str
+    # By their names in GLSL, in the order of their bindings.
+    inputs: dict[str, Storage]
+    uniforms: dict[str, Node]
+    # How many texels one work group of a compute shader writes.
+    texels_per_group: int
+
+
+def stored_dtype(dtype: DType) -> DType:
+    return UINT if dtype == BOOL else dtype
+
+
+def write_shader(kernel: Kernel, options: Options, title: str) -> Shader:
+    return _ShaderWriter(kernel, options).write(title)
+
+
+class _ShaderWriter(Module):
+    def __init__(self, kernel: Kernel, options: Options) -> None:
+        exchanged = (
+            f"exchanged_{name}" for name in (*SCALAR_TYPES.values(), *VECTOR_TYPES.values())
+        )
+        super().__init__(kernel.results, taken=[*_TEMPLATE_NAMES, *exchanged])
+        self.kernel, self.layout, self.target = kernel, options.layout, TARGETS[options.target]
+        self.vector = options.layout != "unpacked"
+        self.nodes = walk(kernel.results)
+        fetches = [node for node in self.nodes if node.op == "fetch"]
+        kind = "buffer" if self.target.buffers else "texture"
+        storages = dict.fromkeys(node.attr for node in fetches)
+        self.inputs = {storage: self.namer.fresh(f"{storage.name}_{kind}") for storage in storages}
+        indexed = dict.fromkeys(node.attr for node in fetches if node.args and kind == "texture")
+        self.accessors = {storage: self.namer.fresh(f"{storage.name}_texel") for storage in indexed}
+        self.outputs = [self.namer.fresh("result") for _ in kernel.outputs]
+        self.uniforms: dict[Node, str] = {}
+
+    def _size(self, dim: Dim, role: str) -> str:
+        """A literal, or a uniform named for its role: shaders for other ranks then often agree."""
+        if isinstance(dim, int):
+            return str(dim)
+        return self._uniform(build.size_value(dim), role)
+
+    def _uniform(self, node: Node, role: str) -> str:
+        if node not in self.uniforms:
+            self.uniforms[node] = self.namer.fresh(role)
+        return self.uniforms[node]
+
+    def _role(self, node: Node) -> str:
+        text = str(node.attr)
+        if node.op == "uniform" or text.isidentifier():
+            return text
+        if text.startswith("step ") and text[5:].isdigit():
+            return "step_number"
+        return "count" if node.attr == product(self.kernel.outputs[0].shape) else "size"
+
+    def leaf(self, node: Node, operands: Sequence[Code]) -> Code:
+        if node.op in ("texel", "member"):
+            return Code(node.op)
+        if node.op != "fetch":
+            return Code(self.uniforms[node])
+        if not self.target.buffers:
+            accessor = self.accessors[node.attr] if operands else None
+            return call(accessor, *operands) if accessor else self._fetch(node.attr, "pixel")
+        element = Code(f"{self.inputs[node.attr]}[{operands[0] if operands else 'texel'}]")
+        return self._as_value(node.attr, element)
+
+    def _fetch(self, storage: Storage, position: str) -> Code:
+        texel = f"texelFetch({self.inputs[storage]}, {position}, 0)"
+        return self._as_value(storage, Code(texel if self.vector else texel + ".x"))
+
+    def _as_value(self, storage: Storage, stored: Code) -> Code:
+        return call(type_name(BOOL, self.vector), stored) if storage.dtype == BOOL else stored
+
+    def _binding(self, storage: Storage, name: str) -> dict[str, Any]:
+        block = self.namer.fresh(f"{name}_block") if self.target.buffers else None
+        stored_type = type_name(stored_dtype(storage.dtype), self.vector)
+        return {"name": name, "block": block, "type": stored_type}
+
+    def _input(self, storage: Storage) -> dict[str, Any]:
+        described = self._binding(storage, self.inputs[storage]) | {
+            "sampler": _SAMPLERS[stored_dtype(storage.dtype)],
+            "accessor": self.accessors.get(storage),
+            "value_type": type_name(storage.dtype, self.vector),
+        }
+        if storage in self.accessors:
+            bits = width_shift(storage.texels)
+            shift = self._size(bits, f"{storage.name}_width_bits")
+            mask = (1 << bits) - 1 if isinstance(bits, int) else f"((1 << {shift}) - 1)"
+            described["fetch"] = self._fetch(storage, f"ivec2(texel & {mask}, texel >> {shift})")
+        return described
+
+    def _position(self) -> dict[str, Any]:
+        """How an invocation finds its texel, and whether some have none."""
+        texels = self.kernel.outputs[0].texels
+        if self.target.buffers:
+            return {"end": self._size(texels, "texels")}
+        bits = width_shift(texels)
+        is_full = isinstance(texels, int) and isinstance(bits, int) and texels % (1 << bits) == 0
+        return {
+            "shift": self._size(bits, "width_bits"),
+            "end": None if is_full else self._size(texels, "texels"),
+            "uses_texel": any(node.op == "texel" for node in self.nodes),
+            "uses_pixel": any(node.op == "fetch" and not node.args for node in self.nodes),
+        }
+
+    def write(self, title: str) -> Shader:
+        kernel = self.kernel
+        position = self._position()
+        inputs = list(map(self._input, self.inputs))
+        for node in self.nodes:
+            if node.op in ("uniform", "size"):
+                self._uniform(node, self._role(node))
+        outputs = list(map(self._binding, kernel.outputs, self.outputs))
+        body = Body(kernel.results, kernel.names, {}, self.namer, self)
+        for output, storage, code in zip(outputs, kernel.outputs, body.results, strict=True):
+            output["value"] = call(output["type"], code) if storage.dtype == BOOL else code
+        group_size = kernel.team if kernel.team > 1 else _GROUP_SIZE
+        source = render(
+            self.target.template,
+            version=self.target.version,
+            comments=self._comments(title),
+            inputs=inputs,
+            outputs=outputs,
+            uniforms=[{"name": v, "type": SCALAR_TYPES[k.dtype]} for k, v in self.uniforms.items()],
+            declarations=self.declarations(kernel.team),
+            body=body.lines,
+            team=kernel.team,
+            group_size=group_size,
+            **position,
+        )
+        return Shader(
+            source,
+            {name: storage for storage, name in self.inputs.items()},
+            {name: node for node, name in self.uniforms.items()},
+            group_size // kernel.team,
+        )
+
+    def _comments(self, title: str) -> list[str]:
+        lines = [f"{title}, {self.layout} layout. Generated by glsl-dsl."]
+        for arrow, storages in (("in ", self.inputs), ("out", self.kernel.outputs)):
+            lines += [f"  {arrow} {s.name}: {s.dtype}{list(s.shape)}" for s in storages]
+        # Plain ASCII on one line, with no backslash to splice the next line in.
+        return [line.encode("unicode_escape").decode().replace("\\", "%") for line in lines]

@@ -1,0 +1,167 @@
+"""`Op`, and the ways to make one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType
+from typing import Any, TypeAlias
+
+from glsl_dsl.arguments import described_operand
+from glsl_dsl.calls import Engine, evaluate_call, library, split_arguments
+from glsl_dsl.compiler import compile_program
+from glsl_dsl.device import device_for
+from glsl_dsl.errors import CompileError, ShapeError
+from glsl_dsl.front.definition import Definition, Helper, Operands
+from glsl_dsl.front.names import adopt
+from glsl_dsl.ir.graph import Operand
+from glsl_dsl.options import Options
+from glsl_dsl.program import Program
+
+# A tensor or a number inside an op's body, which is parsed and never run.
+Value: TypeAlias = Any
+
+
+class Op:
+    """A tensor op. Call it on arrays, compile it to shaders, or use it in another op's body."""
+
+    def __init__(self, definition: Definition, doc: str | None = None) -> None:
+        self._definition = definition
+        self.__name__ = definition.name
+        self.__doc__ = doc
+
+    @property
+    def name(self) -> str:
+        return self._definition.name
+
+    @property
+    def source(self) -> str:
+        return self._definition.text
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the tensors that it takes."""
+        return tuple(p.name for p in self._definition.parameters if not p.constant)
+
+    def __repr__(self) -> str:
+        return f"<Op {self.name}({', '.join(self.parameters)})>"
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        """Runs on the device that holds the arguments, or else on the default device."""
+        return device_for([*args, *keywords.values()]).run(self, *args, **keywords)
+
+    def reference(self, /, *args: Any, **keywords: Any) -> Any:
+        """Runs on the NumPy evaluator, which needs no GL."""
+        return self._run(evaluate_call, self._definition.bind(args, keywords))
+
+    def compile(
+        self,
+        *specs: Any,
+        constants: Mapping[str, Any] | None = None,
+        name: str | None = None,
+        target: str = "gl330",
+        layout: str = "dense",
+        math: str = "precise",
+        window: int | None = None,
+        max_texture_size: int | None = None,
+    ) -> Program:
+        """Shaders for these shapes or `Spec`s, one for each tensor. Needs no GL."""
+        options = Options(target, layout, math, window, max_texture_size)
+        inputs, fixed = self._signature(specs, constants or {})
+        return compile_program(self._definition, inputs, fixed, options, name)
+
+    def _signature(
+        self, specs: Sequence[Any], constants: Mapping[str, Any]
+    ) -> tuple[dict[str, Operand], dict[str, Any]]:
+        """The operands and the constants. A tensor parameter named in `constants` is one too."""
+        names = [name for name in self.parameters if name not in constants]
+        if len(specs) > len(names):
+            raise ShapeError(
+                f"`{self.name}` takes {len(names)} tensors ({', '.join(names) or 'none'}), "
+                f"but was given {len(specs)} shapes"
+            )
+        bound = self._definition.bind((), dict(zip(names, specs, strict=False)) | dict(constants))
+        data, fixed = split_arguments(self._definition, bound)
+        inputs = {name: described_operand(spec) for name, spec in data.items() if name in names}
+        return inputs, fixed | dict(constants)
+
+    def _run(self, engine: Engine, bound: Mapping[str, Any]) -> Any:
+        return engine(self._definition, bound)
+
+
+def op(source: Callable[..., Any] | str) -> Op:
+    """An op from a function, or from text: a whole `def`, or an expression."""
+    if isinstance(source, Op):
+        return source
+    if isinstance(source, str):
+        return _checked(Definition.from_text(source))
+    if not isinstance(source, FunctionType):
+        raise CompileError(f"an op is made from a function or from text, not from {source!r:.60}")
+    return _checked(Definition.from_function(source))
+
+
+def _checked(definition: Definition) -> Op:
+    """Parses now, so that a syntax error points at the definition and not at a later call."""
+    _ = definition.parameters
+    return Op(definition, definition.docstring)
+
+
+def from_glsl(
+    text: str,
+    *,
+    parameters: Sequence[str] | None = None,
+    name: str = "snippet",
+    filename: str = "<snippet>",
+) -> Op:
+    """An op from the body of a GLSL function, in scalar or vec4 form."""
+    from glsl_dsl.front.snippet import translate_snippet  # rarely needed, so loaded late
+
+    return op(translate_snippet(text, parameters=parameters, name=name, filename=filename))
+
+
+def reduction(combine: Op | Callable[..., Any] | str, identity: Any, *, name: str = "") -> Op:
+    """An op `(x, *, axis=None, keepdims=False)` that folds with `combine`.
+
+    `combine(a, b)` is elementwise, associative and commutative, and `identity` changes nothing.
+    """
+    if hasattr(identity, "item"):
+        identity = identity.item()
+    if not isinstance(identity, int | float):
+        raise CompileError(f"`identity` must be a number, not {identity!r:.60}")
+    is_foreign = callable(combine) and not isinstance(combine, Op | FunctionType)  # np.maximum
+    combiner = Op(adopt(combine, library())) if is_foreign else op(combine)
+    definition = Definition.from_text(
+        "def reduction(x, *, axis=None, keepdims=False):\n"
+        f"    return fold(combine, x, {identity!r}, axis, keepdims)"
+    )
+    definition.name = name or f"{combiner.name}_reduction"
+    definition.scope = {"fold": library().native.reduce, "combine": combiner}
+    definition.in_library = True
+    return Op(definition, f"Folds with `{combiner.name}`, from {identity!r}.")
+
+
+def inline(body: Callable[..., Any]) -> Op:
+    """Declares a library op. It is parsed when first used, which keeps imports quick."""
+    assert isinstance(body, FunctionType)
+    definition = Definition.from_function(body)
+    definition.in_library = True
+    return Op(definition, body.__doc__)
+
+
+def function(
+    numpy_definition: Callable[..., Any] | None,
+    *,
+    operands: Operands = "common",
+    on_sizes: Callable[..., Any] | None = None,
+) -> Callable[[Callable[..., Any]], Op]:
+    """Declares an elementwise library op that stays a function in GLSL.
+
+    The evaluator runs `numpy_definition` in place of the body, and so checks it. The operands are
+    converted to "float", to their "common" type, to a common "number" type, or keep their "own".
+    """
+
+    def declare(body: Callable[..., Any]) -> Op:
+        declared = inline(body)
+        declared._definition.helper = Helper(numpy_definition, operands, on_sizes)
+        return declared
+
+    return declare

@@ -1,0 +1,60 @@
+"""Blanks what a loop carries for nobody, so that the work behind it is dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from glsl_dsl.ir import build
+from glsl_dsl.ir.node import Loop, Node, loop_parts, walk, with_args
+
+
+def used_positions(roots: Sequence[Node]) -> dict[Loop, set[int]]:
+    """For each loop, the values that the roots depend on. Position 0 counts if it can stop."""
+    loops = {node.attr: node for node in walk(roots) if node.op == "loop"}
+    used: dict[Loop, set[int]] = {loop: set() for loop in loops}
+    seen: set[Node] = set()
+    pending = list(roots)
+
+    def use(loop: Loop, position: int) -> None:
+        _, initial, following = loop_parts(loops[loop])
+        used[loop].add(position)
+        pending.extend((initial[position], following[position]))
+
+    while pending:
+        node = pending.pop()
+        if node in seen:
+            continue
+        seen.add(node)
+        if node.op == "loop":
+            pending.append(node.args[0])
+            if can_stop(node):
+                use(node.attr, 0)
+            continue
+        pending.extend(node.args)
+        if node.op == "carry":
+            use(*node.attr)
+        elif node.op == "result" and node.args[0].op == "loop":
+            use(node.args[0].attr, node.attr)
+    return used
+
+
+def can_stop(loop: Node) -> bool:
+    done = loop_parts(loop)[2][0]
+    return (done.args[0] if done.op == "broadcast" else done) is not build.FALSE
+
+
+def trim_carries(roots: Sequence[Node]) -> Callable[[Node], Node]:
+    used = used_positions(roots)
+
+    def rule(node: Node) -> Node:
+        if node.op != "loop":
+            return node
+        count, *halves = loop_parts(node)
+        kept = [
+            value if position in used[node.attr] else build.FALSE
+            for half in halves
+            for position, value in enumerate(half)
+        ]
+        return with_args(node, [count, *kept])
+
+    return rule

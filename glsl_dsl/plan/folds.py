@@ -1,0 +1,149 @@
+"""Lowers one fold to a loop over its window."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from typing import TypeAlias, TypeVar
+
+from glsl_dsl.ir import build, size
+from glsl_dsl.ir.dtypes import INT
+from glsl_dsl.ir.inlining import apply_function
+from glsl_dsl.ir.node import Loop, Node, make
+from glsl_dsl.ir.size import Dim, Shape
+from glsl_dsl.passes.simplify import simplify
+from glsl_dsl.plan import kernel
+from glsl_dsl.plan.indices import Indices
+from glsl_dsl.plan.kernel import VECTOR
+from glsl_dsl.plan.layouts import LANE, LANE_VALUES
+
+T = TypeVar("T")
+# Asks for tensors' values at coordinates, and is sent them: recursion with no call stack.
+Asking: TypeAlias = Generator[tuple[Node, Shape], Node, T]
+
+_LONGEST_UNROLLED = 4
+
+
+def ask_for(nodes: Sequence[Node], coordinates: Shape) -> Asking[list[Node]]:
+    values = []
+    for node in nodes:
+        values.append((yield node, coordinates))
+    return values
+
+
+class FoldLowering:
+    def __init__(self, fold: Node, layout: str, indices: Indices, names: dict[Node, str]) -> None:
+        self.operands, self.windows = fold.args, fold.shape[1]
+        self.reducer, self.window, self.team = fold.attr
+        self.length: Dim = fold.args[0].shape[1]
+        self.layout, self.indices, self.names = layout, indices, names
+
+    def lower(self, coordinates: Shape) -> Asking[list[Node]]:
+        outer, which, *inner = coordinates
+        if self.windows == 1 and self.length in range(_LONGEST_UNROLLED + 1):
+            steps = []
+            for at in range(int(size.highest(self.length))):
+                steps.append((yield from ask_for(self.operands, (outer, at, *inner))))
+            return self._combine_all(steps)
+        if inner:
+            return (yield from self._down_rows(outer, which, inner[0]))
+        totals = yield from self._each_lane(outer, which)
+        return self._across_team(totals) if self.team > 1 else totals
+
+    def _combine(self, first: Sequence[Node], second: Sequence[Node]) -> list[Node]:
+        return apply_function(self.reducer.combine, [*first, *second], simplify)[0]
+
+    def _combine_all(self, steps: Sequence[list[Node]]) -> list[Node]:
+        half = (len(steps) + 1) // 2
+        if len(steps) == 1:
+            return steps[0]
+        return self._combine(self._combine_all(steps[:half]), self._combine_all(steps[half:]))
+
+    def _carries(self, loop: Loop, shape: Shape, name: str) -> list[Node]:
+        carries = [
+            build.carry(loop, position, identity.dtype, shape)
+            for position, identity in enumerate(self.reducer.identities, start=1)
+        ]
+        self.names.update(dict.fromkeys(carries, name))
+        return carries
+
+    def _loop(
+        self, loop: Loop, trips: Dim, initial: Sequence[Node], following: Sequence[Node]
+    ) -> list[Node]:
+        starts = [build.broadcast(a, b.shape) for a, b in zip(initial, following, strict=True)]
+        count = self.indices.node(trips)
+        return build.loop_results(loop, count, [build.FALSE, *starts], [build.FALSE, *following])[
+            1:
+        ]
+
+    def _accumulate(
+        self, loop: Loop, trips: Dim, values: Sequence[Node], inside: Node, shape: Shape
+    ) -> list[Node]:
+        identities = self.reducer.identities
+        if inside is not build.TRUE:
+            self.names.setdefault(inside, "in_window")
+        masked = [kernel.select(inside, *pair) for pair in zip(values, identities, strict=True)]
+        totals = self._carries(loop, shape, "total")
+        return self._loop(loop, trips, identities, self._combine(totals, masked))
+
+    def _down_rows(self, outer: Dim, which: Dim, inner: Dim) -> Asking[list[Node]]:
+        """The lanes are neighbouring results, and each step reads one row of them."""
+        loop = Loop("row")
+        row = which * self.window + self.indices.position(build.counter(loop), self.window)
+        values = yield from ask_for(self.operands, (outer, row, inner))
+        inside = build.TRUE if self._is_exact() else self.indices.within(row, self.length)
+        shape = VECTOR if self.indices.lane_variables([outer, which, inner]) else ()
+        return self._accumulate(loop, self.window, values, inside, shape)
+
+    def _is_exact(self) -> bool:
+        return bool(self.windows * self.window == self.length)
+
+    def _each_lane(self, outer: Dim, which: Dim) -> Asking[list[Node]]:
+        """The lanes are needed along the window, so the texel's results are made one by one."""
+        variables = self.indices.lane_variables([outer, which])
+        if not variables:
+            return (yield from self._along_row(outer, which))
+        loop = Loop("channel")
+        counts = [max(LANE_VALUES[name]) + 1 for name in variables]
+        trips = counts[0] * (counts[1] if len(counts) > 1 else 1)
+        rest = self.indices.position(build.counter(loop), trips)
+        chosen, here = {}, build.TRUE
+        for name, count in zip(variables, counts, strict=True):
+            rest, chosen[name] = size.divide(rest, count)
+            lanes = self.indices.node(size.position(name, count))
+            here = build.both(here, kernel.apply("eq", lanes, self.indices.node(chosen[name])))
+        found = yield from self._along_row(*(size.substitute(at, chosen) for at in (outer, which)))
+        results = self._carries(loop, VECTOR, "folded")
+        following = [kernel.select(here, *pair) for pair in zip(found, results, strict=True)]
+        return self._loop(loop, trips, self.reducer.identities, following)
+
+    def _along_row(self, outer: Dim, which: Dim) -> Asking[list[Node]]:
+        """Four values a step, from the start of the texel in which the window begins."""
+        start = which * self.window
+        first = start
+        early: Dim = 0
+        if self.layout == "dense":
+            texel, early = size.divide(outer * self.length + start, 4)
+            first = 4 * texel - outer * self.length
+        trips = size.ceil_divide(self.window + int(size.highest(early)), 4 * self.team)
+        loop = Loop("quad")
+        step = self.indices.position(build.counter(loop), trips) * self.team
+        step += self.indices.position(make("member", (), None, INT, ()), self.team)
+        values = yield from ask_for(self.operands, (outer, first + 4 * step + LANE))
+        inside = build.TRUE
+        if not (early == 0 and 4 * self.team * trips == self.window and self._is_exact()):
+            filled = self.window
+            if not self._is_exact():
+                filled = size.minimum(self.window, self.length - start)
+            inside = self.indices.within(4 * step + LANE - early, filled)
+        totals = self._accumulate(loop, trips, values, inside, VECTOR)
+        whole = self._combine_all([[kernel.swizzle(t, [at]) for t in totals] for at in range(4)])
+        self.names.update(dict.fromkeys(whole, "window_total"))
+        return whole
+
+    def _across_team(self, totals: Sequence[Node]) -> list[Node]:
+        """A butterfly through shared memory, after which every member has the whole."""
+        loop = Loop("level")
+        own = self._carries(loop, totals[0].shape, "team_total")
+        mask = kernel.apply("shift_left", build.const(1, INT), build.counter(loop))
+        theirs = [make("exchange", (value, mask), None, value.dtype, value.shape) for value in own]
+        return self._loop(loop, size.ceil_log(self.team, 2), totals, self._combine(own, theirs))

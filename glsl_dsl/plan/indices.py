@@ -1,0 +1,139 @@
+"""Turns index expressions into a shader's integer arithmetic, and its integers into expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from glsl_dsl.ir import build, size
+from glsl_dsl.ir.dtypes import INT, INTEGER_RANGE, UINT
+from glsl_dsl.ir.node import Node
+from glsl_dsl.ir.size import Atom, Dim, Monomial, Terms
+from glsl_dsl.passes.simplify import simplify, unbroadcast
+from glsl_dsl.plan import kernel
+from glsl_dsl.plan.kernel import apply
+from glsl_dsl.plan.layouts import LANE_VALUES
+
+
+def _integer(value: int) -> Node:
+    """Wrapped, as the shader's own sums are."""
+    return build.const((value + 2**31) % 2**32 - 2**31, INT)
+
+
+class Indices:
+    """Knows the value in the shader behind each variable of an index expression."""
+
+    def __init__(self) -> None:
+        self._values = {
+            name: kernel.vector([_integer(lane) for lane in lanes])
+            for name, lanes in LANE_VALUES.items()
+        }
+        self._nodes: dict[Dim, Node] = {}
+        self._expressions: dict[Node, Dim] = {}
+
+    def position(self, value: Node, count: Dim) -> Dim:
+        """A variable for a value in [0, count)."""
+        return size.position(self._register(value), count)
+
+    def _register(self, value: Node) -> str:
+        # No dimension's name has a space, and these sort in the order in which they were made.
+        name = f" {len(self._values):04}"
+        self._values[name] = value
+        return name
+
+    def lane_variables(self, dims: Iterable[Dim]) -> list[str]:
+        names = {name for dim in dims for name in size.varying_in(dim)}
+        return sorted(name for name in names if self._values[name].shape)
+
+    def at_lane(self, dim: Dim, lane: int) -> Dim:
+        return size.substitute(
+            dim,
+            {
+                name: self.expression(kernel.swizzle(self._values[name], [lane]))
+                for name in self.lane_variables([dim])
+            },
+        )
+
+    def expression(self, node: Node) -> Dim:
+        """An int32 as an expression. A scalar plus the lane stays a sum, to be read as a row."""
+        node = unbroadcast(node)
+        if node.op in ("const", "size"):
+            dim: Dim = node.attr
+            return dim
+        if node not in self._expressions:
+            self._expressions[node] = self._analysed(node)
+        return self._expressions[node]
+
+    def _analysed(self, node: Node) -> Dim:
+        vectors = [arg for arg in node.args if arg.shape]
+        if node.op in ("add", "sub") and len(vectors) == 1 and vectors[0] in self._expressions:
+            left, right = map(self.expression, node.args)
+            return left + right if node.op == "add" else left - right
+        low, high = INTEGER_RANGE[INT]
+        if node.op == "max" and node.args[1].op == "const":
+            low, inner = node.args[1].attr, node.args[0]
+            if inner.op == "min" and inner.args[1].op == "const":
+                high = max(inner.args[1].attr, low)
+        return size.variable(self._register(node), low, high)
+
+    def node(self, dim: Dim) -> Node:
+        if isinstance(dim, int):
+            return _integer(dim)
+        if not dim.varying:
+            return build.size_value(dim)
+        if dim not in self._nodes:
+            self._nodes[dim] = self._sum(dim)
+            self._expressions.setdefault(self._nodes[dim], dim)
+        return self._nodes[dim]
+
+    def _sum(self, dim: Dim) -> Node:
+        """What the host can work out is gathered into one factor for each varying product."""
+        factors: dict[Monomial, Terms] = {}
+        for atoms, factor in size.terms_of(dim).items():
+            varying = tuple(atom for atom in atoms if atom.varying)
+            factors.setdefault(varying, {})[tuple(a for a in atoms if not a.varying)] = factor
+        terms = []
+        for atoms, fixed in factors.items():
+            scale = size.from_terms(fixed)
+            negative = size.highest(scale) <= 0
+            term = self.node(-scale if negative else scale)
+            for atom in atoms:
+                term = apply("mul", self._atom(atom), term)
+            terms.append((negative, term))
+        (negative, total), *rest = sorted(terms, key=lambda term: (term[1].shape, term[0]))
+        total = apply("neg", total) if negative else total
+        for negative, term in rest:
+            total = apply("sub" if negative else "add", total, term)
+        return total
+
+    def _atom(self, atom: Atom) -> Node:
+        if not atom.args:
+            return self._values[atom.key]
+        left, right = atom.args
+        value, other = self.node(left), self.node(right)
+        if atom.kind in ("min", "max"):
+            return apply(atom.kind, value, other)
+        if isinstance(right, int) and size.is_power_of_two(right):
+            if atom.kind == "%":
+                return apply("and", value, _integer(right - 1))
+            return apply("shift_right", value, _integer(right.bit_length() - 1))
+        if size.lowest(left) >= 0:
+            if atom.kind == "%" and isinstance(right, int):
+                return apply("modulo", value, other)
+            quotient = apply("quotient", value, other)
+        else:
+            # GLSL divides only what is not negative; ~x mirrors the rest so that it floors.
+            sign = apply("shift_right", value, _integer(31))
+            quotient = apply("xor", apply("quotient", apply("xor", value, sign), other), sign)
+        return quotient if atom.kind == "//" else apply("sub", value, apply("mul", quotient, other))
+
+    def within(self, position: Dim, end: Dim) -> Node:
+        """Whether `0 <= position < end`, tested no further than it is in doubt."""
+        if size.lowest(position) < 0:
+            sides = (simplify(build.convert(self.node(side), UINT)) for side in (position, end))
+            return apply("lt", *sides)
+        if size.below(position, end):
+            return build.TRUE
+        lanes = [self.at_lane(position, lane) - end for lane in range(4)]
+        if all(isinstance(lane, int) for lane in lanes):
+            return kernel.vector([build.const(size.highest(lane) < 0, "bool") for lane in lanes])
+        return apply("lt", self.node(position), self.node(end))

@@ -1,0 +1,59 @@
+"""Reads four lanes of a stored tensor with as few fetches as their coordinates allow."""
+
+from __future__ import annotations
+
+from glsl_dsl.ir import size
+from glsl_dsl.ir.node import Node, make
+from glsl_dsl.ir.shapes import flatten
+from glsl_dsl.ir.size import Dim, Shape
+from glsl_dsl.plan import kernel
+from glsl_dsl.plan.indices import Indices
+from glsl_dsl.plan.kernel import VECTOR, Storage
+from glsl_dsl.plan.layouts import LANE, locate
+
+
+class Loads:
+    def __init__(self, layout: str, indices: Indices, output: Storage, texel: Dim) -> None:
+        self._layout, self._indices = layout, indices
+        self._output, self._texel = output, texel
+
+    def load(self, storage: Storage, coordinates: Shape) -> Node:
+        indices = self._indices
+        texel, channel = locate(self._layout, storage.shape, coordinates)
+        if not indices.lane_variables([texel, channel]):
+            return kernel.pick(self._fetch(storage, texel), indices.node(channel))
+        texels = [indices.at_lane(texel, lane) for lane in range(4)]
+        channels = [indices.at_lane(channel, lane) for lane in range(4)]
+        fixed_channels = all(isinstance(at, int) for at in channels)
+        if self._layout == "dense" and not fixed_channels:
+            start = flatten(coordinates, storage.shape) - LANE
+            if not indices.lane_variables([start]) and len(set(texels)) > 1:
+                pair = [self._fetch(storage, start // 4 + step) for step in (0, 1)]
+                offset = indices.node(start % 4)
+                return make("straddle", [*pair, offset], None, storage.dtype, VECTOR)
+        if len(set(texels)) < 4 or (fixed_channels and self._layout != "unpacked"):
+            fetched = [self._fetch(storage, at) for at in texels]
+        else:
+            spread = indices.node(self._inside(storage, texel))
+            fetched = [self._fetch_node(storage, kernel.swizzle(spread, [k])) for k in range(4)]
+        lanes = [
+            indices.node(at) if isinstance(at, int) else kernel.swizzle(indices.node(channel), [k])
+            for k, at in enumerate(channels)
+        ]
+        return kernel.vector(list(map(kernel.pick, fetched, lanes)))
+
+    def _fetch(self, storage: Storage, texel: Dim) -> Node:
+        if texel == self._texel and storage.texels == self._output.texels:
+            return self._fetch_node(storage)
+        return self._fetch_node(storage, self._indices.node(self._inside(storage, texel)))
+
+    def _fetch_node(self, storage: Storage, *texel: Node) -> Node:
+        shape = () if self._layout == "unpacked" else VECTOR
+        return make("fetch", texel, storage, storage.dtype, shape)
+
+    @staticmethod
+    def _inside(storage: Storage, texel: Dim) -> Dim:
+        """A read outside a texture is undefined, even where its value is then dropped."""
+        if not size.below(texel, storage.texels):
+            texel = size.minimum(texel, storage.texels - 1)
+        return texel if size.lowest(texel) >= 0 else size.maximum(texel, 0)

@@ -1,0 +1,45 @@
+"""Which loops the host must run, pass after pass, and how many trips a shader makes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from glsl_dsl.ir.node import Loop, Node, walk
+from glsl_dsl.ir.size import Dim
+
+_NONE: frozenset[Loop] = frozenset()
+
+
+def host_loops(order: Sequence[Node]) -> set[Loop]:
+    """Those in which an element needs what other elements had after the step before."""
+    on_host: set[Loop] = set()
+    carried: dict[Node, frozenset[Loop]] = {}
+    for node in order:
+        reaching = _NONE.union(*(carried[arg] for arg in node.args)) if node.loops else _NONE
+        carried[node] = node.loops if node.op == "carry" else reaching & node.loops
+        if node.op == "fold" or (node.op == "loop" and node.attr in on_host):
+            on_host |= node.loops
+        elif node.op in ("reshape", "transpose", "slice", "index") and node.args[0].shape:
+            on_host |= carried[node.args[0]]
+    return on_host
+
+
+def trip_count(results: Sequence[Node]) -> Dim:
+    """The most trips that one invocation makes, each loop's last test included."""
+    order = walk(results)
+    loops = {node.attr: node for node in order if node.op == "loop"}
+    total: Dim = 0
+    for node in order:
+        own: Dim = 0
+        if node.op == "loop":
+            own = node.args[0].attr + 1
+        elif node.op == "call":
+            own = trip_count(node.attr.results)
+        for loop in _enclosing(node, loops) if own != 0 else ():
+            own *= loops[loop].args[0].attr
+        total += own
+    return total
+
+
+def _enclosing(node: Node, loops: dict[Loop, Node]) -> set[Loop]:
+    return {loop for inner in node.loops for loop in (inner, *_enclosing(loops[inner], loops))}

@@ -1,0 +1,193 @@
+"""Lowers the tensors that one pass writes to the scalars and vec4s of one invocation.
+
+A tensor's value is asked for at coordinates. Views change the coordinates, elementwise nodes pass
+them on, and stored tensors are read there: that is all that fusion is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from glsl_dsl.errors import ShapeError
+from glsl_dsl.ir import build
+from glsl_dsl.ir.dtypes import FLOAT, INT
+from glsl_dsl.ir.node import Loop, Node, loop_parts, make
+from glsl_dsl.ir.primitives import ELEMENTWISE, VIEWS
+from glsl_dsl.ir.shapes import broadcast_coordinates, broadcast_shapes, reshape_coordinates
+from glsl_dsl.ir.size import Dim, Shape
+from glsl_dsl.passes import polish
+from glsl_dsl.passes.simplify import simplify, unbroadcast
+from glsl_dsl.plan import kernel
+from glsl_dsl.plan.folds import Asking, FoldLowering
+from glsl_dsl.plan.indices import Indices
+from glsl_dsl.plan.kernel import VECTOR, Kernel, Storage
+from glsl_dsl.plan.layouts import contents
+from glsl_dsl.plan.loads import Loads
+
+
+def lower(
+    written: Mapping[Node, Storage],
+    stored: Mapping[Node, Storage],
+    counters: Mapping[Loop, Dim],
+    names: Mapping[Node, str],
+    layout: str,
+) -> Kernel:
+    """`stored` is what can be read; `counters` belong to the loops that the host runs."""
+    return _Lowering(written, stored, counters, names, layout).kernel()
+
+
+class _Lowering:
+    def __init__(
+        self,
+        written: Mapping[Node, Storage],
+        stored: Mapping[Node, Storage],
+        counters: Mapping[Loop, Dim],
+        names: Mapping[Node, str],
+        layout: str,
+    ) -> None:
+        self.written, self.stored, self.counters = written, stored, counters
+        self.graph_names, self.layout = names, layout
+        self.output = next(iter(written.values()))
+        self.indices = Indices()
+        self.texel = self.indices.position(make("texel", (), None, INT, ()), self.output.texels)
+        self.loads = Loads(layout, self.indices, self.output, self.texel)
+        self.coordinates, self.edges = contents(layout, self.output.shape, self.texel)
+        self.names: dict[Node, str] = {}
+        self.work: dict[str, None] = {}
+        self.team = 1
+        self._values: dict[Any, Node] = {}
+        self._results: dict[Any, list[Node]] = {}
+        # The loop in the shader that stands for each of the graph's loops being lowered.
+        self._loops: dict[Loop, Loop] = {}
+
+    def kernel(self) -> Kernel:
+        inside = build.TRUE
+        for position, end in self.edges:
+            inside = build.both(inside, self.indices.within(position, end))
+        self.names[inside] = "in_bounds"
+        results = [self._zero_padded(self._resolve(node), inside) for node in self.written]
+        polished, names = polish(results, self.names)
+        return Kernel(tuple(self.written.values()), polished, names, self.team, tuple(self.work))
+
+    def _zero_padded(self, value: Node, inside: Node) -> Node:
+        zero = build.const(0, value.dtype)
+        if inside.op == "vector":
+            lanes = [kernel.swizzle(value, [lane]) for lane in range(4)]
+            kept = zip(inside.args, lanes, strict=True)
+            value = kernel.vector([kernel.select(keep, lane, zero) for keep, lane in kept])
+        else:
+            value = kernel.select(inside, value, zero)
+        return value if self.layout == "unpacked" else build.broadcast(value, VECTOR)
+
+    def _key(self, node: Node, coordinates: Shape) -> Any:
+        return node, coordinates, frozenset(map(self._loops.get, node.loops))
+
+    def _resolve(self, root: Node) -> Node:
+        """Answers requests from a stack of its own, so that a sum of thousands of terms works."""
+        stack = [(root, self._key(root, self.coordinates), self._value(root, self.coordinates))]
+        answer: Any = None
+        while stack:
+            node, key, asking = stack[-1]
+            try:
+                wanted, coordinates = asking.send(answer)
+            except StopIteration as finished:
+                answer = self._values[key] = unbroadcast(finished.value)
+                if node in self.graph_names:
+                    self.names.setdefault(answer, self.graph_names[node])
+                stack.pop()
+                continue
+            key = self._key(wanted, coordinates)
+            answer = self._values.get(key)
+            if answer is None:
+                stack.append((wanted, key, self._value(wanted, coordinates)))
+        result: Node = answer
+        return result
+
+    def _operands(self, nodes: Sequence[Node], coordinates: Shape) -> Asking[list[Node]]:
+        values = []
+        for node in nodes:
+            values.append((yield node, broadcast_coordinates(coordinates, node.shape)))
+        return values
+
+    def _value(self, node: Node, coordinates: Shape) -> Asking[Node]:
+        storage = self.stored.get(node)
+        if storage and storage != self.written.get(node):
+            value = self.loads.load(storage, coordinates)
+            self.names.setdefault(value, storage.name)
+            return value
+        if node.op == "convert" and node.args[0].op == "size" and node.dtype == FLOAT:
+            return make("size", (), node.args[0].attr, FLOAT, ())  # it may not fit in an int32
+        if node.op in ELEMENTWISE:
+            self.work[node.attr.name if node.op == "call" else node.op] = None
+            operands = yield from self._operands(node.args, coordinates)
+            return simplify(build.elementwise(node.op, operands, node.dtype, node.attr))
+        if node.op in VIEWS:
+            self.work[node.op] = None
+            return (yield node.args[0], _source_coordinates(node, coordinates))
+        match node.op:
+            case "iota":
+                return self.indices.node(coordinates[0])
+            case "index":
+                self.work["gather"] = None
+                found = yield from self._operands(node.args[1:], coordinates)
+                return (yield node.args[0], tuple(map(self.indices.expression, found)))
+            case "counter" if node.attr in self.counters:
+                return build.size_value(self.counters[node.attr])
+            case "counter":
+                return build.counter(self._loops[node.attr])
+            case "carry":
+                loop, position = self._loops[node.attr[0]], node.attr[1]
+                return build.carry(loop, position, node.dtype, self._lanes(coordinates))
+            case "result":
+                key = (self._key(node.args[0], coordinates), node.shape)
+                if key not in self._results:
+                    several = self._fold if node.args[0].op == "fold" else self._loop
+                    self._results[key] = yield from several(node, coordinates)
+                return self._results[key][int(node.attr)]
+        return node
+
+    def _lanes(self, coordinates: Shape) -> Shape:
+        return VECTOR if self.indices.lane_variables(coordinates) else ()
+
+    def _fold(self, result: Node, coordinates: Shape) -> Asking[list[Node]]:
+        fold = FoldLowering(result.args[0], self.layout, self.indices, self.names)
+        self.team = max(self.team, fold.team)
+        values = yield from fold.lower(coordinates)
+        self.work[f"fold of {fold.reducer.name} over windows of {fold.window}"] = None
+        return values
+
+    def _loop(self, result: Node, coordinates: Shape) -> Asking[list[Node]]:
+        """Carries only the values that broadcast to this result: it can depend on no other."""
+        original = result.args[0]
+        count, initial, following = loop_parts(original)
+        loop = self._loops[original.attr] = Loop(original.attr.name)
+        starts, nexts = [build.FALSE] * len(initial), [build.FALSE] * len(initial)
+        for position, (start, after) in enumerate(zip(initial, following, strict=True)):
+            if _broadcasts_to(after.shape, result.shape):
+                values = yield from self._operands((start, after), coordinates)
+                lanes = self._lanes(broadcast_coordinates(coordinates, after.shape))
+                starts[position], nexts[position] = (build.broadcast(v, lanes) for v in values)
+        del self._loops[original.attr]
+        self.work["loop"] = None
+        return build.loop_results(loop, (yield count, ()), starts, nexts)
+
+
+def _broadcasts_to(shape: Shape, whole: Shape) -> bool:
+    try:
+        return broadcast_shapes(shape, whole) == whole
+    except ShapeError:
+        return False
+
+
+def _source_coordinates(view: Node, coordinates: Shape) -> Shape:
+    source = view.args[0].shape
+    match view.op:
+        case "broadcast":
+            return broadcast_coordinates(coordinates, source)
+        case "reshape":
+            return reshape_coordinates(coordinates, view.shape, source)
+        case "transpose":
+            return tuple(coordinates[view.attr.index(axis)] for axis in range(len(source)))
+    strides = zip(coordinates, view.attr, strict=True)
+    return tuple(start + step * at for at, (start, step) in strides)

@@ -1,0 +1,220 @@
+"""Orders the passes of a graph, merges those that can share a draw, and frees what is spent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count, groupby
+from typing import TypeAlias
+
+from glsl_dsl import limits
+from glsl_dsl.ir import build, size
+from glsl_dsl.ir.graph import Graph
+from glsl_dsl.ir.node import Loop, Node, loop_parts, walk
+from glsl_dsl.ir.size import Dim, Shape
+from glsl_dsl.options import Options
+from glsl_dsl.passes.carries import used_positions
+from glsl_dsl.passes.padded_rows import stored_shape
+from glsl_dsl.plan.kernel import Kernel, Storage
+from glsl_dsl.plan.layouts import texel_count
+from glsl_dsl.plan.lowering import lower
+from glsl_dsl.plan.storing import Storing
+
+# OpenGL 4.3 promises a compute shader 8 buffers.
+_BUFFERS_READ, _BUFFERS_WRITTEN = 6, 2
+
+
+@dataclass(frozen=True)
+class Assign:
+    """Gives each target what its source holds, all at once and with no copy."""
+
+    sources: dict[Storage, Storage]
+
+
+@dataclass(frozen=True)
+class Free:
+    storages: list[Storage]
+
+
+@dataclass(frozen=True)
+class Repeat:
+    count: Dim
+    counter: str
+    steps: list[Step]
+
+
+Step: TypeAlias = Kernel | Assign | Free | Repeat
+
+
+@dataclass
+class Plan:
+    inputs: dict[str, Storage] = field(default_factory=dict)
+    outputs: list[Storage] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+
+
+def kernels_in(steps: Sequence[Step]) -> Iterator[Kernel]:
+    for step in steps:
+        if isinstance(step, Repeat):
+            yield from kernels_in(step.steps)
+        elif isinstance(step, Kernel):
+            yield step
+
+
+def storages_in(step: Step) -> list[Storage]:
+    """All that a step reads or writes."""
+    match step:
+        case Kernel():
+            return [*(n.attr for n in walk(step.results) if n.op == "fetch"), *step.outputs]
+        case Assign():
+            return [*step.sources.values(), *step.sources]
+        case Repeat():
+            return [storage for inner in step.steps for storage in storages_in(inner)]
+    return []
+
+
+def make_plan(graph: Graph, options: Options, taken: Sequence[str] = ()) -> Plan:
+    """Intermediate storage gets no name that is `taken`."""
+    return _Scheduler(graph, options, taken).plan
+
+
+class _Scheduler:
+    """A task is a node that a pass writes, or a loop that the host runs."""
+
+    def __init__(self, graph: Graph, options: Options, taken: Sequence[str]) -> None:
+        self.graph, self.layout = graph, options.layout
+        is_compute = options.target == "compute"
+        self.samplers = _BUFFERS_READ if is_compute else limits.SAMPLERS
+        self.most_outputs = _BUFFERS_WRITTEN if is_compute else limits.OUTPUTS
+        self.storing = Storing(graph.outputs, self.samplers)
+        self.carried = used_positions(graph.outputs)
+        self.taken = set(graph.inputs)
+        self.readable: dict[Node, Storage] = {}
+        self.written: dict[Node, Storage] = {}
+        self.counters: dict[Loop, Dim] = {}
+        self.needs: dict[Node, list[Node]] = {}
+        self.reads: dict[Node, list[Node]] = {}
+        self.plan = Plan()
+        self._name_inputs_and_outputs()
+        self.taken.update(taken)
+        self.plan.steps = self._outermost_block()
+
+    def _storage(self, wanted: str, node: Node) -> Storage:
+        names = (f"{wanted}_{number}" if number > 1 else wanted for number in count(1))
+        name = next(name for name in names if name not in self.taken)
+        self.taken.add(name)
+        return Storage(name, node.dtype, node.shape, texel_count(self.layout, node.shape))
+
+    def _name_inputs_and_outputs(self) -> None:
+        for name, operand in self.graph.inputs.items():
+            if not operand.uniform:
+                shape = stored_shape(operand.shape, operand.row_axis)
+                texels = texel_count(self.layout, shape)
+                self.plan.inputs[name] = Storage(name, operand.dtype, shape, texels)
+        for node in walk(self.graph.outputs):
+            if node.op == "input":
+                self.readable[node] = self.plan.inputs[node.attr]
+        self.plan.outputs = [self._storage("result", output) for output in self.graph.outputs]
+
+    def _outermost_block(self) -> list[Step]:
+        pairs = list(zip(self.graph.outputs, self.plan.outputs, strict=True))
+        for output, storage in pairs:
+            if output.op == "input" or not self.storing.is_given(output):
+                self.written.setdefault(output, storage)
+        roots = [node if node in self.written else node.args[0] for node, _ in pairs]
+        self.order = walk(roots, self._needs)
+        self.depth = dict.fromkeys(self.order, 0)
+        for task in reversed(self.order):
+            for needed in self.needs[task]:
+                self.depth[needed] = max(self.depth[needed], self.depth[task] + 1)
+        self.pending = sorted(self.order, key=lambda task: -self.depth[task])
+        steps = self._block(frozenset())
+        held = {storage: self._held(output) for output, storage in pairs}
+        renamed = {target: source for target, source in held.items() if target != source}
+        steps += [Assign(renamed)] if renamed else []
+        return _with_frees(steps, keep={*self.plan.inputs.values(), *self.plan.outputs})
+
+    def _held(self, node: Node) -> Storage:
+        return self.written.get(node) or self.readable[node]
+
+    def _tasks_for(self, values: Sequence[Node]) -> list[Node]:
+        """What must run before these are in storage."""
+        given = self.storing.is_given
+        wanted = (value for value in values if value.op == "result" or not given(value))
+        return [value.args[0] if given(value) else value for value in wanted]
+
+    def _needs(self, task: Node) -> list[Node]:
+        if task.op == "loop":
+            _, initial, following = loop_parts(task)
+            values = [half[at] for half in (initial, following) for at in self._positions(task)]
+        else:
+            values = self.reads[task] = self.storing.reads(task)
+        self.needs[task] = self._tasks_for(values)
+        return self.needs[task]
+
+    def _positions(self, loop: Node) -> list[int]:
+        return sorted(self.carried[loop.attr])
+
+    def _block(self, inside: frozenset[Loop]) -> list[Step]:
+        ready = [task for task in self.pending if task.loops <= inside]
+        self.pending = [task for task in self.pending if not task.loops <= inside]
+        steps: list[Step] = []
+        for _, level in groupby(ready, self.depth.get):
+            tasks = list(level)
+            for loop in (task for task in tasks if task.op == "loop"):
+                steps += self._repeat(loop, inside)
+            steps += map(self._pass, self._merged([task for task in tasks if task.op != "loop"]))
+        return steps
+
+    def _merged(self, tasks: Sequence[Node]) -> list[list[Node]]:
+        """Tasks of one depth and shape share a pass, as far as its inputs and outputs allow."""
+        groups: dict[Shape, list[list[Node]]] = {}
+        for task in tasks:
+            similar = groups.setdefault(task.shape, [[]])
+            fetched = {read for member in (*similar[-1], task) for read in self.reads[member]}
+            if len(similar[-1]) == self.most_outputs or len(fetched) > self.samplers:
+                similar.append([])
+            similar[-1].append(task)
+        return [group for similar in groups.values() for group in similar]
+
+    def _pass(self, tasks: Sequence[Node]) -> Kernel:
+        for task in tasks:
+            if task not in self.written:
+                fallback = "partial" if task.op == "result" else "stored"
+                self.written[task] = self._storage(self.graph.names.get(task, fallback), task)
+        outputs = {task: self.written[task] for task in tasks}
+        fetched = {read: self.readable[read] for task in tasks for read in self.reads[task]}
+        self.readable |= {task: outputs[task] for task in tasks if task in self.storing.stored}
+        return lower(outputs, fetched, self.counters, self.graph.names, self.layout)
+
+    def _repeat(self, loop: Node, inside: frozenset[Loop]) -> list[Step]:
+        trips, initial, following = loop_parts(loop)
+        counter = f"step {len(self.counters)}"
+        self.counters[loop.attr] = size.dimension(counter)
+        carried = {}
+        for at in self._positions(loop):
+            dtype, shape = following[at].dtype, following[at].shape
+            carry = build.carry(loop.attr, at, dtype, shape)
+            carried[at] = self._storage(self.graph.names.get(carry, "carried"), carry)
+            self.readable[carry] = self.readable[build.result(loop, at, dtype, shape)] = carried[at]
+        entering = Assign({carried[at]: self._held(initial[at]) for at in carried})
+        outside = {*self.readable.values(), *self.written.values()}
+        body = self._block(inside | {loop.attr})
+        body.append(Assign({carried[at]: self._held(following[at]) for at in carried}))
+        return [entering, Repeat(trips.attr, counter, _with_frees(body, keep=outside))]
+
+
+def _with_frees(steps: Sequence[Step], keep: set[Storage]) -> list[Step]:
+    """Frees what this block wrote, after the last step that uses it."""
+    own = {
+        storage
+        for step in steps
+        if isinstance(step, Kernel | Assign)
+        for storage in (step.outputs if isinstance(step, Kernel) else step.sources)
+    } - keep
+    result: list[Step] = []
+    for step in reversed(steps):
+        spent = [storage for storage in dict.fromkeys(storages_in(step)) if storage in own]
+        own.difference_update(spent)
+        result += [Free(spent), step] if spent else [step]
+    return result[::-1]

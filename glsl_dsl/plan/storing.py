@@ -1,0 +1,192 @@
+"""Decides which values are stored. All the others are fused into the passes that use them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from glsl_dsl import limits
+from glsl_dsl.errors import CompileError
+from glsl_dsl.ir import size
+from glsl_dsl.ir.graph import is_elementwise, own_cost
+from glsl_dsl.ir.node import Loop, Node, loop_parts, walk
+from glsl_dsl.ir.primitives import VIEWS
+from glsl_dsl.ir.shapes import product
+from glsl_dsl.ir.size import Dim
+from glsl_dsl.plan.loops import host_loops
+
+# In additions, for one value; and for a whole pass.
+_LOAD, _STORE, _PASS = 8, 64, 1_000_000
+# What a named dimension is taken to be, for weighing.
+_NOMINAL_SIZE = 1024
+# Past these, fusing makes a shader too long to read or to compile.
+_MOST_COPIES, _MOST_COPIED_COST, _MOST_RESHAPES = 32, 1500, 6
+_MOST_WEIGHED = 400
+_FREE = ("input", "uniform", "const", "size", "iota", "counter", "carry")
+
+
+@dataclass(frozen=True)
+class _Use:
+    """One set of coordinates at which a pass wants a value."""
+
+    key: int
+    evaluations: float
+    # How often the shader's loops come by.
+    trips: float = 1
+    # Inside a fold, or behind a gather.
+    indirect: bool = False
+    reshapes: int = 0
+
+
+def nominal(dim: Dim) -> float:
+    return size.highest(size.substitute(dim, dict.fromkeys(size.names_in(dim), _NOMINAL_SIZE)))
+
+
+class Storing:
+    def __init__(self, outputs: Sequence[Node], samplers: int) -> None:
+        order = walk(outputs)
+        self.host_loops = host_loops(order)
+        self.stored: set[Node] = set()
+        self._trips = {n.attr: nominal(n.args[0].attr) for n in order if n.op == "loop"}
+        self._keys: dict[Hashable, int] = {}
+        if not is_elementwise(tuple(outputs)) or self.host_loops:
+            self._weigh(order, outputs)
+        self._keep_to_samplers(order, samplers)
+
+    def is_read(self, node: Node) -> bool:
+        """Whether a pass that wants this value fetches it."""
+        return node in self.stored or self.is_given(node)
+
+    def is_given(self, node: Node) -> bool:
+        """Whether it is in storage with no pass of its own: an input, or a host loop's value."""
+        if node.op == "result":
+            return node.args[0].op == "loop" and node.args[0].attr in self.host_loops
+        return node.op == "input" or (node.op == "carry" and node.attr[0] in self.host_loops)
+
+    def reads(self, root: Node) -> list[Node]:
+        """What the pass that computes `root` fetches."""
+        order = walk(root.args, lambda node: () if self.is_read(node) else node.args)
+        return [root] if self.is_given(root) else list(filter(self.is_read, order))
+
+    def _can_store(self, node: Node) -> bool:
+        inside_shader_loop = not node.loops <= self.host_loops
+        is_several = node.op in ("fold", "loop")
+        return not (inside_shader_loop or is_several or node.op in _FREE or self.is_given(node))
+
+    def _key(self, *parts: Hashable) -> int:
+        return self._keys.setdefault(parts, len(self._keys))
+
+    def _whole(self, node: Node, owner: Hashable) -> _Use:
+        return _Use(self._key(owner, node.shape), nominal(product(node.shape)))
+
+    def _weigh(self, order: Sequence[Node], outputs: Sequence[Node]) -> None:
+        """From the results down, so that all the uses of a value are known when it is reached."""
+        uses: dict[Node, dict[int, _Use]] = defaultdict(dict)
+        written = {output: self._whole(output, None) for output in outputs}
+        for node in reversed(order):
+            mine = uses.pop(node, {})
+            if node.op == "loop" and node.attr in self.host_loops:
+                _, initial, following = loop_parts(node)
+                written |= {value: self._whole(value, (node, "first")) for value in initial}
+                written |= {value: self._whole(value, (node, "next")) for value in following}
+                continue
+            if node in written:
+                mine[written[node].key] = written[node]
+            if self._can_store(node) and (
+                len(mine) > 1 if node in written else self._is_worth_storing(node, [*mine.values()])
+            ):
+                self.stored.add(node)
+                use = self._whole(node, node.args[0] if node.op == "result" else node)
+                mine = {use.key: use}
+            for use in mine.values():
+                for operand, passed in self._passed_down(node, use):
+                    known = uses[operand].get(passed.key)
+                    if known is None or known.evaluations < passed.evaluations:
+                        uses[operand][passed.key] = passed
+
+    def _passed_down(self, node: Node, use: _Use) -> Iterator[tuple[Node, _Use]]:
+        for at, operand in enumerate(node.args):
+            passed = use
+            if node.op == "fold":
+                window = nominal(node.attr.window)
+                key = self._key(use.key, node)
+                passed = _Use(key, use.evaluations * window, use.trips * window, indirect=True)
+            elif node.op == "index" and at == 0:
+                trips = self._repeats(node.loops - self.host_loops)
+                passed = _Use(self._key(use.key, node), use.evaluations * trips, use.trips, True)
+            elif node.op in VIEWS and node.op != "broadcast":
+                key = self._key(use.key, node.op, node.attr, node.shape, operand.shape)
+                passed = replace(use, key=key, reshapes=use.reshapes + (node.op == "reshape"))
+            repeats = self._repeats((node.loops - operand.loops) & self.host_loops)
+            if repeats != 1:
+                passed = replace(passed, evaluations=passed.evaluations * repeats)
+            yield operand, passed
+
+    def _repeats(self, loops: frozenset[Loop]) -> float:
+        total = 1.0
+        for loop in loops:
+            total *= self._trips[loop]
+        return total
+
+    def _is_worth_storing(self, node: Node, uses: Sequence[_Use]) -> bool:
+        if not uses:
+            return False
+        count = nominal(product(node.shape))
+        evaluations = sum(use.evaluations for use in uses)
+        repeated = evaluations > count or len(uses) > 1
+        if node.op == "result" and node.args[0].op == "fold":
+            return repeated or uses[0].indirect
+        if node.op == "result":
+            trips = size.highest(node.args[0].args[0].attr) * sum(use.trips for use in uses)
+            if trips > limits.LOOP_TRIPS / 4 and (len(uses) > 1 or uses[0].trips > 1):
+                return True
+        if any(use.reshapes > _MOST_RESHAPES for use in uses):
+            return True
+        if not repeated or node.op in VIEWS:
+            return False
+        cost, follows_fold = self._cost(node)
+        if follows_fold or len(uses) > _MOST_COPIES or (len(uses) - 1) * cost > _MOST_COPIED_COST:
+            return cost > _LOAD
+        return evaluations * (cost - _LOAD) > count * (cost + _STORE) + _PASS
+
+    def _cost(self, root: Node) -> tuple[float, bool]:
+        """The cost of one value, and whether it can be had in the last pass of a reduction."""
+        cost, follows_fold = 0.0, False
+        seen, pending = {root}, [root]
+        while pending and len(seen) < _MOST_WEIGHED:
+            node = pending.pop()
+            if node.op == "result" and node.args[0].op == "fold":
+                follows_fold |= product(node.shape) == product(root.shape)
+                cost += _LOAD
+            elif self.is_given(node):
+                cost += _LOAD
+            else:
+                is_read = node.op in ("slice", "index")
+                own = _LOAD if is_read else own_cost(node)
+                cost += own * self._repeats(node.loops - self.host_loops)
+                pending += [arg for arg in dict.fromkeys(node.args) if arg not in seen]
+                seen.update(node.args)
+        return cost, follows_fold
+
+    def _keep_to_samplers(self, order: Sequence[Node], samplers: int) -> None:
+        fetched: dict[Node, frozenset[Node]] = {}
+
+        def through(nodes: Sequence[Node]) -> frozenset[Node]:
+            parts = ([node] if self.is_read(node) else fetched[node] for node in nodes)
+            return frozenset[Node]().union(*parts)
+
+        for node in order:
+            is_host_loop = node.op == "loop" and node.attr in self.host_loops
+            fetched[node] = frozenset() if is_host_loop else through(node.args)
+            while len(fetched[node]) > samplers:
+                beneath = walk(node.args, lambda n: () if self.is_read(n) else n.args)
+                candidates = [n for n in beneath if self._can_store(n) and n not in self.stored]
+                widest = max(reversed(candidates), key=lambda n: len(fetched[n]), default=None)
+                if widest is None or len(fetched[widest]) < 2:
+                    message = f"one loop reads more than {samplers} tensors, which no shader can"
+                    raise CompileError(message, hint="stack some of them into one tensor")
+                self.stored.add(widest)
+                for between in (*beneath, node):
+                    if not self.is_read(between):
+                        fetched[between] = through(between.args)

@@ -1,0 +1,135 @@
+"""A manifest bound to the sizes of one call: a flat list of steps with every number worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from glsl_dsl import sizes as size_expressions
+from glsl_dsl.arguments import check_extent
+from glsl_dsl.errors import ShapeError
+from glsl_dsl.ir.dtypes import DType, as_number
+from glsl_dsl.program import Program
+from glsl_dsl.runtime.memory import Format
+from glsl_dsl.runtime.shaders import without_comments
+from glsl_dsl.sizes import evaluate
+
+_MOST_STEPS = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Draw:
+    source: str
+    # Pairs of a name in GLSL and a storage's name, in the order of their bindings.
+    inputs: tuple[tuple[str, str], ...]
+    outputs: tuple[tuple[str, Format], ...]
+    sizes: tuple[tuple[str, Any], ...]
+    # A name in GLSL, the input that gives its value, and its type.
+    numbers: tuple[tuple[str, str, DType], ...]
+    texels: int
+    groups: int
+
+
+@dataclass(frozen=True, slots=True)
+class Rebind:
+    """Each target takes its source's storage, or with None lets go of its own."""
+
+    sources: Mapping[str, str | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    storage: str
+    dtype: DType
+    shape: tuple[int, ...]
+    row_axis: int | None
+
+
+def match_sizes(program: Program, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
+    """The named dimensions, taken from the tensors given and checked against each other."""
+    found: dict[str, tuple[int, str]] = {}
+    for port in (port for port in program.manifest["inputs"] if not port["uniform"]):
+        name, wanted, shape = port["name"], port["shape"], shapes[port["name"]]
+        pairs = list(zip(wanted, shape, strict=False))
+        if len(wanted) != len(shape) or any(isinstance(a, int) and a != b for a, b in pairs):
+            described = tuple(map(size_expressions.describe, wanted))
+            raise ShapeError(
+                f"`{name}` has the shape {shape}, but `{program.name}` takes {described}"
+            )
+        for dim, value in pairs:
+            if isinstance(dim, str) and found.setdefault(dim, (value, name))[0] != value:
+                first, source = found[dim]
+                raise ShapeError(
+                    f"the dimension `{dim}` is {first} in `{source}` but {value} in `{name}`"
+                )
+    return {dim: value for dim, (value, _) in found.items()}
+
+
+class Launch:
+    def __init__(self, program: Program, sizes: Mapping[str, int]) -> None:
+        manifest = self._manifest = program.manifest
+        for requirement in manifest["requirements"]:
+            if evaluate(requirement["not_negative"], sizes) < 0:
+                given = ", ".join(f"{name} = {value}" for name, value in sizes.items())
+                raise ShapeError(f"{requirement['message']} (with {given})")
+        self.name, self.layout, self.several = program.name, program.layout, manifest["several"]
+        self.uses_buffers = program.target == "compute"
+        self.vertex = program._sources[manifest["vertex"]] if "vertex" in manifest else None
+        self._sources = [without_comments(described.source) for described in program.passes]
+        self.results = [
+            Result(
+                port["name"],
+                port["dtype"],
+                tuple(evaluate(dim, sizes) for dim in port["shape"]),
+                port.get("row_axis"),
+            )
+            for port in manifest["outputs"]
+        ]
+        for result in self.results:
+            check_extent(result.shape)
+        self.steps: list[Draw | Rebind] = []
+        for step in self._unrolled(manifest["steps"], sizes):
+            self.steps.append(step)
+            if len(self.steps) > _MOST_STEPS:
+                raise ShapeError(f"`{self.name}` would take more than {_MOST_STEPS:,} steps")
+        draws = [step for step in self.steps if isinstance(step, Draw)]
+        self.most_texels = max((draw.texels for draw in draws), default=0)
+
+    def _unrolled(
+        self, steps: Sequence[Mapping[str, Any]], sizes: Mapping[str, int]
+    ) -> Iterator[Draw | Rebind]:
+        for step in steps:
+            if "run" in step:
+                yield self._draw(step["run"], sizes)
+            elif "assign" in step:
+                yield Rebind(step["assign"])
+            elif "free" in step:
+                yield Rebind(dict.fromkeys(step["free"]))
+            elif "repeat" in step:
+                for trip in range(evaluate(step["repeat"], sizes)):
+                    yield from self._unrolled(step["steps"], {**sizes, step["counter"]: trip})
+            else:
+                holds = not any(evaluate(test, sizes) for test in step["if_zero"])
+                yield from self._unrolled(step["steps" if holds else "else"], sizes)
+
+    def _draw(self, number: int, sizes: Mapping[str, int]) -> Draw:
+        described, storage = self._manifest["passes"][number], self._manifest["storage"]
+        texels = evaluate(storage[described["outputs"][0]]["texels"], sizes)
+        uniforms = described["uniforms"]
+        return Draw(
+            self._sources[number],
+            tuple((read["name"], read["storage"]) for read in described["inputs"]),
+            tuple(
+                (name, Format.of(texels, storage[name]["dtype"], self.layout, self.uses_buffers))
+                for name in described["outputs"]
+            ),
+            tuple(
+                (u["name"], as_number(evaluate(u["size"], sizes), u["dtype"]))
+                for u in uniforms
+                if "size" in u
+            ),
+            tuple((u["name"], u["input"], u["dtype"]) for u in uniforms if "input" in u),
+            texels,
+            -(-texels // described.get("texels_per_group", 1)),
+        )

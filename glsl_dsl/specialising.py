@@ -1,0 +1,182 @@
+"""Chooses the program for a call, so that a stream of new shapes is not a stream of compiles.
+
+The first shapes that an op meets get a program of their own. Later ones share a program with named
+dimensions, until one of them has done enough work to pay for its own.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import OrderedDict
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from glsl_dsl.calls import trace_call
+from glsl_dsl.compiler import compile_program
+from glsl_dsl.errors import Error
+from glsl_dsl.front.definition import Definition
+from glsl_dsl.ir import size
+from glsl_dsl.ir.graph import Operand, is_elementwise
+from glsl_dsl.options import Options
+from glsl_dsl.program import Program
+from glsl_dsl.runtime.launch import Launch
+
+T = TypeVar("T")
+Inputs = Mapping[str, Operand]
+
+# A compile takes about as long as this many values do in a shader with named dimensions.
+_VALUES_WORTH_A_COMPILE = 1 << 24
+
+
+class Recent(Generic[T]):
+    """A mapping that forgets what was used longest ago."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._items: OrderedDict[Hashable, T] = OrderedDict()
+
+    def get(self, key: Hashable) -> T | None:
+        found = self._items.get(key)
+        if found is not None:
+            self._items.move_to_end(key)
+        return found
+
+    def put(self, key: Hashable, value: T) -> T:
+        self._items[key] = value
+        if len(self._items) > self._capacity:
+            self._items.popitem(last=False)
+        return value
+
+
+@dataclass
+class _Choice:
+    launch: Launch
+    values: int
+    # Values still to be worked on before these shapes get a program of their own.
+    credit: float
+
+
+def frozen(value: Any) -> Hashable:
+    """A constant as a key, which tells 1 from 1.0 and from True."""
+    if isinstance(value, tuple | list):
+        return (type(value), *map(frozen, value))
+    if isinstance(value, np.ndarray):
+        return value.dtype, frozen(value.tolist())
+    is_plain = isinstance(value, int | float | np.generic) or not isinstance(value, Hashable)
+    return repr(value) if is_plain else (value,)
+
+
+class Specialiser:
+    def __init__(self) -> None:
+        self._choices: Recent[_Choice] = Recent(1024)
+        # False stands for an op that needs fixed shapes.
+        self._general: Recent[Program | bool] = Recent(256)
+        self._met: Recent[bool] = Recent(1024)
+
+    def launch(
+        self, definition: Definition, inputs: Inputs, constants: Mapping[str, Any], options: Options
+    ) -> Launch:
+        family = (definition, options.target, *((k, frozen(v)) for k, v in constants.items()))
+        key = (family, *inputs.items())
+        choice = self._choices.get(key)
+        if choice is None or choice.credit <= 0:
+            kind = (family, *((name, x.dtype, x.uniform) for name, x in inputs.items()))
+            shares = choice is None and self._met.get(kind)
+            shared = self._shared(definition, inputs, constants, options, kind) if shares else None
+            launch = shared or Launch(compile_program(definition, inputs, constants, options), {})
+            self._met.put(kind, True)
+            values = min(4 * launch.most_texels + _largest(inputs), _VALUES_WORTH_A_COMPILE // 2)
+            credit = _VALUES_WORTH_A_COMPILE if shared else math.inf
+            choice = self._choices.put(key, _Choice(launch, values, credit))
+        choice.credit -= choice.values
+        return choice.launch
+
+    def _shared(
+        self,
+        definition: Definition,
+        inputs: Inputs,
+        constants: Mapping[str, Any],
+        options: Options,
+        kind: Hashable,
+    ) -> Launch | None:
+        """None if these shapes need their own program, which then also reports any error."""
+        if any(x.row_axis is not None for x in inputs.values()):
+            return None
+        shapes = {x.shape for x in inputs.values() if not x.uniform}
+        candidates = [_flattened(inputs, options.layout)] if len(shapes) == 1 else []
+        for named, sizes in [*candidates, _named(inputs)]:
+            is_flat = bool(candidates) and named is candidates[0][0]
+            key = (kind, is_flat, *named.items())
+            program = self._general.get(key)
+            if program is None:
+                found = _general_program(definition, named, constants, options, is_flat)
+                program = self._general.put(key, found or False)
+            if isinstance(program, Program):
+                try:
+                    launch = Launch(program, sizes)
+                except Error:
+                    return None
+                if is_flat:
+                    shape: Any = next(iter(shapes))
+                    launch.results = [replace(result, shape=shape) for result in launch.results]
+                return launch
+        return None
+
+
+def _largest(inputs: Inputs) -> int:
+    return max((int(size.highest(math.prod(x.shape))) for x in inputs.values()), default=0)
+
+
+def _general_program(
+    definition: Definition,
+    inputs: Inputs,
+    constants: Mapping[str, Any],
+    options: Options,
+    is_flat: bool,
+) -> Program | None:
+    try:
+        if is_flat:
+            graph = trace_call(definition, inputs, constants)
+            shapes = {x.shape for x in inputs.values() if not x.uniform}
+            only_elements = is_elementwise(graph.outputs) and not graph.looks_at_shapes
+            if not only_elements or {output.shape for output in graph.outputs} != shapes:
+                return None
+        return compile_program(definition, inputs, constants, options)
+    except Error:
+        return None
+
+
+def _flattened(inputs: Inputs, layout: str) -> tuple[Inputs, dict[str, int]]:
+    """Tensors of one shape as their layout sees them, whatever their rank."""
+    shape: Any = next(x.shape for x in inputs.values() if not x.uniform)
+    batch, (rows, columns) = shape[:-2], (1, 1, *shape)[-2:]
+    sizes = {"batch": math.prod(batch), "rows": rows, "columns": columns}
+    sizes = sizes if layout == "packed" else {"count": math.prod(shape)}
+    flat = tuple(map(size.dimension, sizes))
+    return {name: x if x.uniform else replace(x, shape=flat) for name, x in inputs.items()}, sizes
+
+
+def _named(inputs: Inputs) -> tuple[Inputs, dict[str, int]]:
+    """Each dimension named, and named alike where it equals one of an earlier tensor."""
+    sizes: dict[str, int] = {}
+    named: dict[str, Operand] = {}
+    may_broadcast = sum(bool(x.shape) for x in inputs.values()) > 1
+    for name, operand in inputs.items():
+        shape: list[size.Dim] = []
+        for axis, dim in enumerate(operand.shape, start=-len(operand.shape)):
+            earlier = [x.shape[axis] for x in named.values() if len(x.shape) >= -axis]
+            earlier += [other for x in named.values() for other in x.shape]
+            equal = [other for other in earlier if sizes.get(str(other)) == dim]
+            if dim == 0 or (dim == 1 and may_broadcast):
+                shape.append(dim)
+            elif equal:
+                shape.append(equal[0])
+            else:
+                # Not an identifier, so shaders name it for its role and not for its axis.
+                shape.append(size.dimension(f"#{len(sizes)}"))
+                sizes[str(shape[-1])] = int(size.highest(dim))
+        named[name] = replace(operand, shape=tuple(shape))
+    return named, sizes
