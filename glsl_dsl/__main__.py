@@ -1,0 +1,4 @@
+from glsl_dsl.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""The `glsl-dsl` program. Each command is the `command` of a module, imported when it is used."""
+
+from __future__ import annotations
+
+import importlib
+from typing import IO, Any
+
+import click
+
+from glsl_dsl.errors import Error
+
+_COMMANDS = ("generate", "run", "explain", "verify", "translate", "build", "list", "info")
+
+
+class _Failure(click.ClickException):
+    def show(self, file: IO[Any] | None = None) -> None:
+        click.echo(f"{click.style('error:', fg='red', bold=True)} {self.message}", file, err=True)
+
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            raise _Failure(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            named = error.filename and error.strerror
+            raise _Failure(f"{error.filename}: {error.strerror}" if named else str(error)) from None
+        except MemoryError:
+            raise _Failure("there is not enough memory for tensors of this size") from None
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="glsl-dsl", prog_name="glsl-dsl")
+def program() -> None:
+    """Turn a tensor op, written once in Python, into GLSL, and run it."""
+
+
+def main() -> None:
+    program(prog_name="glsl-dsl")

@@ -1,0 +1,110 @@
+"""The options and the output that commands share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import click
+
+from glsl_dsl.arguments import Spec
+from glsl_dsl.errors import Error, ShapeError
+from glsl_dsl.loading import parse_constant, parse_shape
+from glsl_dsl.operation import Op
+from glsl_dsl.options import LAYOUTS, MATH_MODES, TARGETS
+
+OP_HELP = "OP is a library name, file.py:name, module:name, a .glsl snippet file or an expression."
+_ANY_MATRIX = Spec(("rows", "columns"))
+
+
+def _each(parse: Callable[[str], Any], collect: Callable[[Any], Any]) -> Callable[..., Any]:
+    """A callback for a repeated option, for which a value that does not parse is bad usage."""
+
+    def callback(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> Any:
+        try:
+            return collect(map(parse, texts))
+        except Error as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
+
+
+op_argument = click.argument("op_text", metavar="OP")
+shape_option = click.option(
+    "--shape",
+    "specs",
+    multiple=True,
+    metavar="SHAPE",
+    callback=_each(parse_shape, tuple),
+    help="One for each tensor: 3,5 or n,128 or () or uniform, with an optional :int32.",
+)
+set_option = click.option(
+    "--set",
+    "constants",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_each(parse_constant, dict),
+    help="A compile-time constant, such as axis=0.",
+)
+gpu_option = click.option(
+    "--gpu", type=click.IntRange(0, 255), metavar="N", help="Which GPU to use, from 0 (Linux)."
+)
+target_option = click.option(
+    "--target",
+    type=click.Choice(TARGETS),
+    help="The default is gl330 for compiling, and the driver's fastest for running.",
+)
+layout_option = click.option(
+    "--layout", type=click.Choice(LAYOUTS), help="How values sit in texels. The default is dense."
+)
+math_option = click.option(
+    "--math", type=click.Choice(MATH_MODES), help="fast takes the driver's own functions."
+)
+window_option = click.option(
+    "--window", type=int, metavar="N", help="How many values one step of a reduction folds."
+)
+max_texture_size_option = click.option(
+    "--max-texture-size", type=int, metavar="N", help="The limit to plan for, in texels a side."
+)
+
+
+def program_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options of `Op.compile` and `Device`, as keywords that are None unless given."""
+    for add in (max_texture_size_option, window_option, math_option, layout_option, target_option):
+        command = add(command)
+    return command
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were given, so that the rest keep the library's defaults."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def specs_for(op: Op, specs: Sequence[Spec], constants: Mapping[str, Any]) -> Sequence[Spec]:
+    """The shapes that were given, or else a float32 matrix of any size for each tensor."""
+    needed = [
+        parameter.name
+        for parameter in op._definition.parameters
+        if not parameter.constant and parameter.default is None and parameter.name not in constants
+    ]
+    if 0 < len(specs) < len(needed):
+        raise ShapeError(
+            f"`{op.name}` takes {len(needed)} tensors ({', '.join(needed)}), "
+            f"but `{needed[len(specs)]}` has no shape",
+            hint="give one --shape for each, in that order",
+        )
+    return specs or [_ANY_MATRIX] * len(needed)
+
+
+def show_source(text: str, language: str) -> None:
+    """Highlighted on a terminal, and exactly the text anywhere else."""
+    if not sys.stdout.isatty():
+        click.echo(text, nl=not text.endswith("\n"))
+        return
+    from rich.console import Console
+    from rich.syntax import Syntax
+
+    highlighted = Syntax(text, language, theme="ansi_dark").highlight(text)
+    highlighted.rstrip()
+    Console().print(highlighted, soft_wrap=True)
