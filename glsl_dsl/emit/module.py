@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from glsl_dsl.emit.names import Namer, identifier
+from glsl_dsl.emit.names import Namer, function_name
 from glsl_dsl.emit.statements import Body
 from glsl_dsl.emit.syntax import Code, type_of
 from glsl_dsl.emit.templates import render
 from glsl_dsl.errors import InternalError
+from glsl_dsl.ir.build import broadcast
 from glsl_dsl.ir.graph import Function
 from glsl_dsl.ir.inlining import apply_function
 from glsl_dsl.ir.node import Node, make, walk
@@ -32,9 +33,16 @@ class Specialised:
 
 
 @lru_cache(maxsize=512)
-def specialise(function: Function, shape: Shape) -> Specialised:
-    parameters = tuple(make("input", (), p.attr, p.dtype, shape) for p in function.parameters)
-    return Specialised(parameters, *polish(*apply_function(function, parameters, simplify)))
+def specialise(
+    function: Function, shape: Shape, scalars: frozenset[str] = frozenset()
+) -> Specialised:
+    """The parameters named in `scalars` stay scalar."""
+    parameters = tuple(
+        make("input", (), p.attr, p.dtype, () if p.attr in scalars else shape)
+        for p in function.parameters
+    )
+    results, names = apply_function(function, parameters, simplify)
+    return Specialised(parameters, *polish([broadcast(r, shape) for r in results], names))
 
 
 class Module:
@@ -60,7 +68,7 @@ class Module:
         """One op's forms for other types share a name."""
         signature = tuple(map(type_of, helper.parameters))
         if wanted not in self._overloads or signature in self._overloads[wanted][1]:
-            name = self.namer.fresh(self._prefix + identifier(wanted), instead_of_reserved="op_{}")
+            name = self.namer.fresh(function_name(self._prefix + wanted))
             self._overloads[wanted] = name, set()
         self._overloads[wanted][1].add(signature)
         return self._overloads[wanted][0]
@@ -98,6 +106,11 @@ class Module:
         helpers = [self.define(name, specialise(*key)) for key, name in self._helpers.items()]
         needed = sorted(self._support, key=lambda item: (_SUPPORT.index(item[0]), item[1]))
         return [_support_text(*item, self._prefix, team) for item in needed] + helpers
+
+    def with_helpers(self, name: str, function: Specialised) -> str:
+        """The function, after all that it calls."""
+        defined = self.define(name, function)
+        return "\n\n".join([*self.declarations(), defined])
 
 
 @lru_cache(maxsize=256)

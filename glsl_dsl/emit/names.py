@@ -28,6 +28,10 @@ _RESERVED = re.compile(
     | notEqual | any | all | not | uaddCarry | usubBorrow | [iu]mulExtended | bitCount | find[LM]SB
     | texelFetch\w* | fwidth\w* | barrier | memoryBarrier | groupMemoryBarrier | ftransform
     | Emit\w*Vertex | End\w*Primitive | \w+Invocations?(Equal)?
+    # Of extensions, which glslang reserves even where they are not enabled.
+    | (device|queuefamily|shadercall|subgroup|workgroup)coherent | nonprivate | subgroup[A-Z]\w*
+    | absoluteDifference | (add|subtract)Saturate | average(Rounded)? | controlBarrier
+    | count(Leading|Trailing)Zeros | multiply32x16 | [a-z][A-Za-z]+(ARB|EXT|NV)
     """,
     re.VERBOSE,
 )
@@ -41,18 +45,27 @@ def identifier(wanted: str) -> str:
     return re.sub(r"[\W_]+", "_", plain)[:_LONGEST].strip("_")
 
 
+def function_name(wanted: str) -> str:
+    """A name that stays free of GLSL's words with `_` and any other name after it."""
+    name = identifier(wanted) or "op"
+    return f"op_{name}" if _is_reserved(name) or _is_reserved(name + "_") else name
+
+
+def _is_reserved(name: str) -> bool:
+    return bool(_RESERVED_PREFIX.match(name) or _RESERVED.fullmatch(name))
+
+
 class Namer:
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self.taken = set(taken)
         self._last_number: dict[str, int] = {}
 
-    def fresh(self, wanted: str, *, instead_of_reserved: str = "{}_value") -> str:
+    def fresh(self, wanted: str) -> str:
         base = identifier(wanted) or "value"
-        if _RESERVED_PREFIX.match(base):
-            base = "v_" + base
         if _RESERVED.fullmatch(base):
-            base = instead_of_reserved.format(base)
-            base = "v_" + base if _RESERVED.fullmatch(base) else base
+            base += "_value"
+        if _is_reserved(base):
+            base = "v_" + base
         return self._numbered(base, "_") if base in self.taken else self._take(base)
 
     def temporary(self, base: str = "t") -> str:

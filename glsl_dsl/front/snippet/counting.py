@@ -45,6 +45,8 @@ def count_trips(counter: Slot, first: Expr, test: Expr, following: Expr, span: S
         end = trips[-1] + step
         lowest = -(2**31) if first.kind == "int" else 0
         if lowest <= end < lowest + 2**32 and not _TESTS[op](end, bound):
+            if len(trips) > limits.LOOP_TRIPS:
+                raise _too_long(span)
             return trips
     raise CompileError("this loop never reaches its bound", span)
 
@@ -56,8 +58,12 @@ def _float_trips(start: float, op: str, bound: float, step: float, span: Span) -
     with np.errstate(over="ignore"):
         continues = _TESTS[op](np.cumsum(steps), np.float32(bound))
     if continues.all():
-        raise CompileError(f"this loop runs more than {limits.LOOP_TRIPS:,} times", span)
+        raise _too_long(span)
     return range(continues.argmin())
+
+
+def _too_long(span: Span) -> CompileError:
+    return CompileError(f"this loop runs more than {limits.LOOP_TRIPS:,} times", span)
 
 
 def _constant(expr: Expr, message: str, loop: Span) -> float:

@@ -20,15 +20,17 @@ from glsl_dsl.front.snippet.scalar import (
     Variable,
     call,
     expressions_of,
+    literal,
     nested,
     postorder,
+    read,
     slots_used,
 )
+from glsl_dsl.front.snippet.widths import SIZED_TYPES, pin_widths
 
 _INDENT = "    "
 _TYPE_NAMES = {"float": "float", "int": "int", "uint": "uint32", "bool": "bool"}
-_BITCAST_NAMES = {"float": "float32", "int": "int32", "uint": "uint32"}
-_ALWAYS_TAKEN = {*_TYPE_NAMES.values(), *_BITCAST_NAMES.values(), "range", "inf", "nan"}
+_ALWAYS_TAKEN = {*_TYPE_NAMES.values(), *SIZED_TYPES.values(), "range", "inf", "nan"}
 
 # Python's precedence, loosest first.
 _LEVELS = "select; or; and; not; < <= > >= == !=; |; ^; &; << >>; + -; * / // %; negate ~"
@@ -39,13 +41,25 @@ _AUGMENTED = frozenset({"|", "^", "&", "<<", ">>", "+", "-", "*", "/", "//", "%"
 
 
 def write_op(name: str, parameters: Sequence[Variable], body: Block) -> str:
+    _broadcast_with_unused(parameters, body)
+    pin_widths(body)
     writer = _Writer(name, parameters, body)
     names = {parameter: writer.names[Slot(parameter, 0)] for parameter in parameters}
     lines = [f"def {writer.op_name}({', '.join(names.values())}):"]
     # A snippet's parameters are floats whatever tensor is given.
-    used = {slot.variable for slot in slots_used(body)}
-    lines += (f"{_INDENT}{names[p]} = float({names[p]})" for p in parameters if p in used)
+    lines += (f"{_INDENT}{name} = float({name})" for name in names.values())
     return "\n".join(lines + _indented(writer.block(body))) + "\n"
+
+
+def _broadcast_with_unused(parameters: Sequence[Variable], body: Block) -> None:
+    """A snippet's result has the shape of all its parameters, and an op's of those that it uses."""
+    used = slots_used(body)
+    unused = [Slot(each, 0) for each in parameters if Slot(each, 0) not in used]
+    for statement in nested(body):
+        if isinstance(statement, Return):
+            for slot in unused:
+                operands = (literal(True, "bool"), *statement.lanes, read(slot))
+                statement.lanes = (call("where", *operands, kind="float"),)
 
 
 class _Writer:
@@ -152,7 +166,7 @@ def _format(expr: Expr, operands: Sequence[tuple[str, int]]) -> tuple[str, int]:
         return text, _PRECEDENCE["negate"] if text.startswith("-") else _ATOM
     if expr.op not in _PRECEDENCE:
         function = _TYPE_NAMES[expr.kind] if expr.op == "cast" else expr.op
-        extra = [_BITCAST_NAMES[expr.kind]] if expr.op == "bitcast" else []
+        extra = [SIZED_TYPES[expr.kind]] if expr.op == "bitcast" else []
         return f"{function}({', '.join([text for text, _ in operands] + extra)})", _ATOM
     level = _PRECEDENCE[expr.op]
 

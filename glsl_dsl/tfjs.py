@@ -1,0 +1,76 @@
+"""The `tfjs` target: an elementwise op as an ES module that registers a TensorFlow.js kernel."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from glsl_dsl.bundle import write_files
+from glsl_dsl.elementwise import Elementwise, number_defaults, trace_elementwise
+from glsl_dsl.emit.manifest import file_stem
+from glsl_dsl.emit.tfjs import write_module
+from glsl_dsl.errors import CompileError, Error
+from glsl_dsl.front.definition import Definition
+from glsl_dsl.ir.dtypes import BOOL, FLOAT, INT, UINT, DType
+from glsl_dsl.options import Options
+from glsl_dsl.program import Program
+
+
+class KernelProgram(Program):
+    """It has no passes: TensorFlow.js finishes a shader for each call's shapes."""
+
+    def files(self) -> dict[str, str]:
+        return dict(self._sources)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Writes NAME.js and its types into a folder. Returns the path of NAME.js."""
+        write_files(Path(folder), self.files())
+        return Path(folder) / f"{file_stem(self.name)}.js"
+
+
+def compile_kernel(
+    definition: Definition,
+    specs: Sequence[Any],
+    constants: Mapping[str, Any],
+    options: Options,
+    name: str | None = None,
+) -> Program:
+    """Tensors without a spec may be of any type: each that changes the result's gets a variant."""
+    variants: dict[tuple[DType, ...], Elementwise] = {}
+    errors: list[Error] = []
+    for dtype in (FLOAT, INT, BOOL):
+        try:
+            traced = trace_elementwise(
+                definition, specs, constants, options.math, wanted="a `tfjs` kernel", dtype=dtype
+            )
+            _check_fits_tfjs(traced)
+        except Error as error:
+            errors.append(error)
+        else:
+            variants.setdefault(tuple(node.dtype for node in traced.function.results), traced)
+    if not variants:
+        raise errors[0]
+    name = name or definition.name
+    first = next(iter(variants.values()))
+    files = write_module(
+        name,
+        definition.docstring,
+        [variant.function for variant in variants.values()],
+        first.uniforms,
+        number_defaults(definition),
+        several=first.several,
+    )
+    return KernelProgram({"name": name, "target": "tfjs", "layout": "packed", "passes": []}, files)
+
+
+def _check_fits_tfjs(traced: Elementwise) -> None:
+    function = traced.function
+    if len(traced.uniforms) == len(function.parameters):
+        raise CompileError(f"a `tfjs` kernel needs a tensor, and `{function.name}` takes none")
+    if any(node.dtype == UINT for node in (*function.parameters, *function.results)):
+        raise CompileError(
+            f"`{function.name}` takes or gives uint32, which TensorFlow.js does not have",
+            hint="take an int32 or a float32, and convert inside the op",
+        )
