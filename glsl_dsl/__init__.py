@@ -1,5 +1,7 @@
 """Write a tensor op once in Python; get packed and unpacked GLSL that is right at the edges."""
 
+from typing import TYPE_CHECKING
+
 from glsl_dsl.arguments import Spec
 from glsl_dsl.device import Device
 from glsl_dsl.errors import BoundsError, CompileError, DeviceError, Error, ShapeError
@@ -22,4 +24,17 @@ __all__ = [
     "load",
     "op",
     "reduction",
+    "verify",
 ]
+
+if TYPE_CHECKING:
+    from glsl_dsl.verification import verify
+else:
+
+    def __getattr__(name: str) -> object:
+        """`verify` loads the whole library, so it is imported when first used."""
+        if name != "verify":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from glsl_dsl.verification import verify
+
+        return verify

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -11,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glsl_dsl import limits
 from glsl_dsl.errors import ShapeError
 from glsl_dsl.ir import size
 from glsl_dsl.ir.dtypes import (
@@ -27,7 +25,10 @@ from glsl_dsl.ir.dtypes import (
     promote,
 )
 from glsl_dsl.ir.graph import Operand
+from glsl_dsl.limits import check_extent
 from glsl_dsl.tensor import Tensor
+
+_UNIFORMS = {dtype: Operand((), dtype, uniform=True) for dtype in DTYPES}
 
 
 @dataclass(frozen=True, init=False)
@@ -61,15 +62,6 @@ def _dimension(dim: object) -> int | str:
     raise ShapeError(f"a dimension is an integer that is not negative, or a name, not {dim!r}")
 
 
-def check_extent(shape: list[int] | tuple[int, ...]) -> None:
-    if len(shape) > limits.RANK:
-        raise ShapeError(f"a tensor has {len(shape)} axes; the limit is {limits.RANK}")
-    if math.prod(dim or 1 for dim in shape) > limits.ELEMENTS:
-        raise ShapeError(
-            f"the shape {tuple(shape)} is past the limit of {limits.ELEMENTS:,} values"
-        )
-
-
 def described_operand(described: Any) -> Operand:
     """What `Op.compile` takes: a `Spec`, a shape, or a float or a Python type for a uniform."""
     if any(described is builtin for builtin in (float, int, bool)):
@@ -84,15 +76,16 @@ def described_operand(described: Any) -> Operand:
 
 
 def is_uniform(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, np.generic)
+    return isinstance(value, (int, float)) and not isinstance(value, np.generic)
 
 
 def operand_of(value: Any) -> Operand:
     """For a Python number, an array from `as_array`, or a tensor."""
+    if isinstance(value, Tensor):
+        return value._operand
     if is_uniform(value):
-        return Operand((), dtype_of_number(value), uniform=True)
-    row_axis = value._row_axis if isinstance(value, Tensor) else None
-    return Operand(value.shape, as_dtype(value.dtype), row_axis=row_axis)
+        return _UNIFORMS[dtype_of_number(value)]
+    return Operand(value.shape, as_dtype(value.dtype))
 
 
 def plain_array(value: Any, name: str) -> NDArray[Any]:

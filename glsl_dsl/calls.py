@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any, Protocol
 
-from glsl_dsl.arguments import as_array, check_extent, is_uniform, operand_of
+from glsl_dsl.arguments import as_array, described_operand, is_uniform, operand_of
+from glsl_dsl.errors import Error, ShapeError
 from glsl_dsl.front.definition import Definition
 from glsl_dsl.front.tracer import trace
 from glsl_dsl.ir.graph import Graph, Operand
 from glsl_dsl.ir.node import walk
+from glsl_dsl.limits import check_extent
 from glsl_dsl.reference.evaluator import evaluate
 
 
@@ -41,6 +43,22 @@ def split_arguments(
     return data, constants
 
 
+def describe_call(
+    definition: Definition, specs: Sequence[Any], constants: Mapping[str, Any]
+) -> tuple[dict[str, Operand], dict[str, Any]]:
+    """The operands and the constants. A tensor parameter named in `constants` is one too."""
+    names = [p.name for p in definition.parameters if not p.constant and p.name not in constants]
+    if len(specs) > len(names):
+        raise ShapeError(
+            f"`{definition.name}` takes {len(names)} tensors ({', '.join(names) or 'none'}), "
+            f"but was given {len(specs)} shapes"
+        )
+    bound = definition.bind((), dict(zip(names, specs, strict=False)) | dict(constants))
+    data, fixed = split_arguments(definition, bound)
+    inputs = {name: described_operand(spec) for name, spec in data.items() if name in names}
+    return inputs, fixed | dict(constants)
+
+
 def trace_call(
     definition: Definition,
     inputs: Mapping[str, Operand],
@@ -48,9 +66,16 @@ def trace_call(
     *,
     fast_math: bool = False,
     check_bounds: bool = False,
+    refusal: Error | None = None,
 ) -> Graph:
     graph = trace(
-        definition, inputs, constants, library(), fast_math=fast_math, check_bounds=check_bounds
+        definition,
+        inputs,
+        constants,
+        library(),
+        fast_math=fast_math,
+        check_bounds=check_bounds,
+        refusal=refusal,
     )
     for shape in {node.shape for node in walk(graph.outputs)}:
         check_extent([dim if isinstance(dim, int) else 1 for dim in shape])

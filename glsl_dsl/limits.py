@@ -1,5 +1,10 @@
 """The limits of docs/limits.md, in one place."""
 
+import math
+from collections.abc import Sequence
+
+from glsl_dsl.errors import ShapeError
+
 SOURCE_CHARACTERS = 100_000
 NESTING = 100
 CALL_DEPTH = 50
@@ -11,7 +16,16 @@ RANK = 32
 ELEMENTS = 2**30
 # llvmpipe leaves its loops, silently, once a shader has made 65,535 trips in all.
 LOOP_TRIPS = 65_500
+# Passes and changes of storage in one call, where a loop repeats whole passes.
+STEPS = 1_000_000
 WINDOW = 8192
 # What WebGL2 and OpenGL 3.3 promise of one shader.
 SAMPLERS = 16
 OUTPUTS = 4
+
+
+def check_extent(shape: Sequence[int]) -> None:
+    if len(shape) > RANK:
+        raise ShapeError(f"a tensor has {len(shape)} axes; the limit is {RANK}")
+    if math.prod(dim or 1 for dim in shape) > ELEMENTS:
+        raise ShapeError(f"the shape {tuple(shape)} is past the limit of {ELEMENTS:,} values")

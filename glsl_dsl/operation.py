@@ -6,11 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, TypeAlias
 
-from glsl_dsl.arguments import described_operand
-from glsl_dsl.calls import Engine, evaluate_call, library, split_arguments
+from glsl_dsl.calls import Engine, describe_call, evaluate_call, library
 from glsl_dsl.compiler import compile_program
 from glsl_dsl.device import device_for
-from glsl_dsl.errors import CompileError, ShapeError
+from glsl_dsl.errors import CompileError
 from glsl_dsl.front.definition import Definition, Helper, Operands
 from glsl_dsl.front.names import adopt
 from glsl_dsl.ir.graph import Operand
@@ -66,23 +65,17 @@ class Op:
     ) -> Program:
         """Shaders for these shapes or `Spec`s, one for each tensor. Needs no GL."""
         options = Options(target, layout, math, window, max_texture_size)
+        if options.target == "tfjs":
+            from glsl_dsl.tfjs import compile_kernel  # rarely needed, so loaded late
+
+            return compile_kernel(self._definition, specs, constants or {}, options, name)
         inputs, fixed = self._signature(specs, constants or {})
         return compile_program(self._definition, inputs, fixed, options, name)
 
     def _signature(
         self, specs: Sequence[Any], constants: Mapping[str, Any]
     ) -> tuple[dict[str, Operand], dict[str, Any]]:
-        """The operands and the constants. A tensor parameter named in `constants` is one too."""
-        names = [name for name in self.parameters if name not in constants]
-        if len(specs) > len(names):
-            raise ShapeError(
-                f"`{self.name}` takes {len(names)} tensors ({', '.join(names) or 'none'}), "
-                f"but was given {len(specs)} shapes"
-            )
-        bound = self._definition.bind((), dict(zip(names, specs, strict=False)) | dict(constants))
-        data, fixed = split_arguments(self._definition, bound)
-        inputs = {name: described_operand(spec) for name, spec in data.items() if name in names}
-        return inputs, fixed | dict(constants)
+        return describe_call(self._definition, specs, constants)
 
     def _run(self, engine: Engine, bound: Mapping[str, Any]) -> Any:
         return engine(self._definition, bound)

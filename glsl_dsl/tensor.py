@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from glsl_dsl.errors import DeviceError
+from glsl_dsl.ir.graph import Operand
 from glsl_dsl.runtime.memory import Lease
+from glsl_dsl.runtime.packing import unpack
 
 if TYPE_CHECKING:
     from glsl_dsl.device import Device
@@ -17,19 +20,22 @@ if TYPE_CHECKING:
 class Tensor:
     """Made by `Device.upload` and by ops. It never changes, and frees its memory when dropped."""
 
-    __slots__ = ("__weakref__", "_layout", "_lease", "_row_axis", "device", "dtype", "shape")
+    __slots__ = ("__weakref__", "_device", "_layout", "_lease", "_operand")
 
-    def __init__(
-        self,
-        device: Device,
-        lease: Lease,
-        shape: tuple[int, ...],
-        dtype: str,
-        layout: str,
-        row_axis: int | None,
-    ) -> None:
-        self.device, self.shape, self.dtype = device, shape, np.dtype(dtype)
-        self._lease, self._layout, self._row_axis = lease, layout, row_axis
+    def __init__(self, device: Device, lease: Lease, operand: Operand, layout: str) -> None:
+        self._device, self._lease, self._operand, self._layout = device, lease, operand, layout
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return cast("tuple[int, ...]", self._operand.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self._operand.dtype)
 
     @property
     def ndim(self) -> int:
@@ -41,12 +47,33 @@ class Tensor:
 
     def numpy(self) -> NDArray[Any]:
         """The values, in a new array."""
-        return self.device._download(self)
+        with self._device._context:
+            values = self._lease.block.read()
+        unpacked = unpack(values, self.shape, self._layout, self._operand.row_axis)
+        return unpacked.astype(self.dtype, copy=False)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a tensor on a device cannot be read without a copy")
         return np.asarray(self.numpy(), dtype)
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __float__(self) -> float:
+        return float(self.numpy())
+
+    def __int__(self) -> int:
+        return int(self.numpy())
+
+    def __copy__(self) -> Tensor:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Tensor:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise DeviceError("a tensor cannot leave its process", hint="pickle its `.numpy()`")
 
     def __repr__(self) -> str:
         return f"<Tensor {self.dtype}{list(self.shape)}, {self._layout}>"

@@ -60,9 +60,10 @@ def members(value: Any) -> list[Any]:
     return [value.start + value.step * trip for trip in range(value.count)]
 
 
-def _len(_: Expressions, value: Any) -> Any:
+def _len(frame: Expressions, value: Any) -> Any:
     if isinstance(value, tuple | list):
         return len(value)
+    frame.tracer.look_at_shapes()
     if not shape_of(value):
         raise ShapeError(f"{describe(value)} with no axes has no length")
     return shape_of(value)[0]
@@ -76,11 +77,12 @@ def _reversed(_: Expressions, value: Any) -> Any:
 
 BUILTINS = {
     "range": Intrinsic(make_range, per_element=True),
-    "len": Intrinsic(_len),
-    "reversed": Intrinsic(_reversed),
-    "enumerate": Intrinsic(lambda _, value: tuple(enumerate(members(value)))),
+    "len": Intrinsic(_len, per_element=True),
+    "reversed": Intrinsic(_reversed, per_element=True),
+    "enumerate": Intrinsic(lambda _, value: tuple(enumerate(members(value))), per_element=True),
     "zip": Intrinsic(
-        lambda _, *values, strict=False: tuple(zip(*map(members, values), strict=False))
+        lambda _, *values, strict=False: tuple(zip(*map(members, values), strict=False)),
+        per_element=True,
     ),
 }
 
@@ -113,9 +115,11 @@ def tensor_attribute(frame: Expressions, value: Any, name: str) -> Any:
         return Intrinsic(
             lambda frame, *args, **keywords: frame.call_library(
                 _LIBRARY_METHODS[name], value, *args, **keywords
-            )
+            ),
+            per_element=True,
         )
-    frame.tracer.looks_at_shapes |= name in ("shape", "ndim", "size")
+    if name in ("shape", "ndim", "size"):
+        frame.tracer.look_at_shapes()
     shape = shape_of(value)
     attributes = {
         "shape": shape,

@@ -108,7 +108,8 @@ class Expressions:
 
     def _subscript(self, tree: Syntax) -> Any:
         value, key = map(self.evaluate, subtrees(tree))
-        self.tracer.looks_at_shapes |= is_numeric(value)
+        if is_numeric(value):
+            self.tracer.look_at_shapes()
         return subscript(self, value, key)
 
     def _attribute(self, tree: Syntax) -> Any:

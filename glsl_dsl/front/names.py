@@ -18,18 +18,8 @@ from glsl_dsl.front.values import Cast, Intrinsic
 from glsl_dsl.ir import build
 from glsl_dsl.ir.dtypes import as_dtype
 
-_ALIASES = {
-    **{"a" + name: "arc" + name for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
-    "pow": "power",
-    "fabs": "abs",
-    "absolute": "abs",
-    "mod": "remainder",
-    "true_divide": "divide",
-    "bitwise_not": "invert",
-    "around": "round",
-}
 # NumPy's `max(x, 0)` reduces, where Python's compares; its `sum` and `sort` are the library's.
-_NUMPY_ALIASES = _ALIASES | {"max": "amax", "min": "amin"}
+_NUMPY_ALIASES = {"max": "amax", "min": "amin"}
 _MODULE_CONSTANTS = {"pi", "e", "tau", "inf", "nan", "euler_gamma", "newaxis"}
 _NUMPY_TYPES = {"float16", "float32", "float64", "int32", "int64", "uint32", "bool", "bool_"}
 _EVERYWHERE = {
@@ -57,8 +47,8 @@ def _find(name: str, definition: Definition, library: ModuleType, local: Mapping
     for scope in (definition.scope, _EVERYWHERE, BUILTINS):
         if name in scope:
             return scope[name]
-    if _ALIASES.get(name, name) in library.__all__:
-        return getattr(library, _ALIASES.get(name, name))
+    if name in library.__all__:
+        return getattr(library, name)
     known = [*local, *definition.scope, *_EVERYWHERE, *BUILTINS, *library.__all__]
     raise CompileError(f"`{name}` is not defined", hint=suggest(name, known))
 
@@ -75,7 +65,7 @@ def member(namespace: Namespace, name: str, library: ModuleType) -> Any:
 
 
 def _counterpart(module: str, name: str, library: ModuleType) -> Any:
-    ours = (_NUMPY_ALIASES if module == "numpy" else _ALIASES).get(name, name)
+    ours = _NUMPY_ALIASES.get(name, name) if module == "numpy" else name
     if ours not in library.__all__ or (module, name) == ("math", "remainder"):
         message = f"`{module}.{name}` has no counterpart in the op language"
         raise CompileError(message, hint=suggest(name, set(library.__all__) - {name}))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from glsl_dsl import limits
-from glsl_dsl.errors import CompileError, ShapeError
+from glsl_dsl.errors import CompileError, Error, ShapeError
 from glsl_dsl.front import operators
 from glsl_dsl.front.definition import Definition, Helper
 from glsl_dsl.front.expressions import Expressions
@@ -46,8 +46,11 @@ def trace(
     *,
     fast_math: bool = False,
     check_bounds: bool = False,
+    refusal: Error | None = None,
 ) -> Graph:
+    """`refusal` is raised where the op first looks at a shape."""
     tracer = Tracer(library, fast_math, check_bounds)
+    tracer.refusal = refusal
     arguments = {name: adopt(value, library) for name, value in constants.items()}
     for name, operand in inputs.items():
         node = make(
@@ -108,6 +111,12 @@ class Tracer:
         self._inlined: dict[Any, Any] = {}
         self._spent = 0
         self.looks_at_shapes = False
+        self.refusal: Error | None = None
+
+    def look_at_shapes(self) -> None:
+        if self.refusal:
+            raise self.refusal
+        self.looks_at_shapes = True
 
     def spend(self) -> None:
         self._spent += 1
@@ -139,7 +148,8 @@ class Tracer:
             target = callee
             callee = Intrinsic(lambda frame, x: operators.cast(frame, target, x), per_element=True)
         if isinstance(callee, Intrinsic):
-            self.looks_at_shapes |= not callee.per_element
+            if not callee.per_element:
+                self.look_at_shapes()
             try:
                 inspect.signature(callee.build).bind(frame, *args, **keywords)
             except TypeError as error:

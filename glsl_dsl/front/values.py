@@ -42,7 +42,7 @@ class Intrinsic:
     """A function written in Python that builds graph; it is given the frame that calls it."""
 
     build: Callable[..., Any]
-    # It is blind to shapes.
+    # It is blind to shapes, or tells the tracer itself when it is not.
     per_element: bool = False
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:

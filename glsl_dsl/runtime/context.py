@@ -1,19 +1,47 @@
-"""A headless GL context that any thread may borrow, one at a time."""
+"""A GL context that any thread may borrow, one at a time, and that is current only meanwhile."""
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
-from types import TracebackType
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from glsl_dsl.errors import DeviceError
+from glsl_dsl.runtime import window_system
+from glsl_dsl.runtime.application_state import set_aside
+from glsl_dsl.runtime.driver import Driver
+from glsl_dsl.runtime.window_system import Binding
 
-_SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "swrast", "software", "basic render")
 _INSTALL_HINT = (
     "on Debian or Ubuntu run `apt-get install libegl1 libgl1 libgl1-mesa-dri`; "
     "generating shaders and the NumPy evaluator (`--reference`, `.reference()`) need no GL"
 )
+_NO_ERROR = "GL_NO_ERROR"
+# A driver keeps a flag for each kind of error, and a lost context never runs out of them.
+_ERROR_FLAGS = 8
+
+# The driver's threads stay behind in the parent, and even a new context would wait for them.
+_driver_is_inherited = False
+
+
+def _note_fork() -> None:
+    global _driver_is_inherited
+    _driver_is_inherited |= any(name.startswith("glcontext.") for name in sys.modules)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def _fork_error() -> DeviceError:
+    return DeviceError(
+        "this process was forked from one that had started GL, and a driver does not survive that",
+        hint='start workers with `multiprocessing.get_context("spawn")`, or fork before the '
+        "first op runs",
+    )
 
 
 def _create(gpu: int | None) -> Any:
@@ -21,58 +49,183 @@ def _create(gpu: int | None) -> Any:
 
     settings: dict[str, Any] = {}
     if sys.platform.startswith("linux"):
-        # The X11 default needs a display, and the unversioned names need development packages.
-        settings = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
-        settings |= {} if gpu is None else {"device_index": gpu}
+        # The default back end, X11, needs a display.
+        settings = {"backend": "egl", "libgl": window_system.LIBGL, "libegl": window_system.LIBEGL}
+        settings["device_index"] = gpu
+    elif gpu:
+        raise DeviceError("`gpu` needs EGL, which is used only on Linux")
+    # `moderngl.get_context()` gives the newest context, and must go on giving the application's.
+    default = moderngl._store.default_context
     try:
         return moderngl.create_standalone_context(**settings)
     except Exception as error:  # glcontext raises nothing more specific
-        raise DeviceError(
-            f"no OpenGL 3.3 context is available: {error}", hint=_INSTALL_HINT
-        ) from None
+        if gpu:
+            hint = "GPUs count from 0, in the order in which EGL lists them"
+            raise DeviceError(f"GPU {gpu} cannot be opened: {error}", hint=hint) from None
+        message = f"no OpenGL 3.3 context is available: {error}"
+        raise DeviceError(message, hint=_INSTALL_HINT) from None
+    finally:
+        moderngl._store.default_context = default
 
 
 class Context:
-    """`with context as gl:` makes it current in this thread, and raises any GL error after."""
+    """`with context:` makes it current in this thread, and raises any GL error after."""
 
-    def __init__(self, gpu: int | None = None) -> None:
+    def __init__(self, gl: Any, binding: Binding) -> None:
+        import moderngl
+
+        self.gl, self._binding = gl, binding
+        self.driver = Driver.of(gl)
+        self.closed = False
+        # How many times the driver has reported an error.
+        self.faults = 0
+        self._failures = (moderngl.Error, MemoryError)
         self._lock = threading.RLock()
         self._depth = 0
-        self.closed = False
-        self.gl = _create(gpu)
-        self.info: dict[str, Any] = dict(self.gl.info)
-        self.version: int = self.gl.version_code
-        self.gl.__exit__(None, None, None)
+        self._displaced: Binding | None = None
 
-    @property
-    def is_software(self) -> bool:
-        return any(name in self.info["GL_RENDERER"].lower() for name in _SOFTWARE_RENDERERS)
+    @classmethod
+    def open(cls, gpu: int | None) -> Context:
+        if _driver_is_inherited:
+            raise _fork_error()
+        with window_system.nothing_current():
+            gl, binding = _create(gpu), window_system.current()
+            if binding is None:
+                raise DeviceError("a new GL context could not be made current", hint=_INSTALL_HINT)
+            return cls(gl, binding)
 
-    def __enter__(self) -> Any:
-        self._lock.acquire()
+    def check_usable(self) -> None:
+        if _driver_is_inherited:
+            raise _fork_error()
         if self.closed:
-            self._lock.release()
             raise DeviceError("this device is closed")
-        if not self._depth:
-            self.gl.__enter__()
-        self._depth += 1
-        return self.gl
 
-    def __exit__(
-        self, kind: type[BaseException] | None, _: object, __: TracebackType | None
-    ) -> None:
+    def __enter__(self) -> None:
+        if _driver_is_inherited:  # before the lock, whose holder may have stayed behind too
+            raise _fork_error()
+        self._lock.acquire()
+        try:
+            self.check_usable()
+            if not self._depth:
+                self._arrive()
+            self._depth += 1
+        except BaseException:
+            self._lock.release()
+            raise
+
+    def __exit__(self, _: object, raised: BaseException | None, __: object) -> None:
         try:
             self._depth -= 1
             if not self._depth:
-                error = self.gl.error
-                self.gl.__exit__(None, None, None)
-                if error != "GL_NO_ERROR" and kind is None:
-                    raise DeviceError(f"the GL driver reported {error}")
+                try:
+                    self._report(raised)
+                finally:
+                    self._leave()
         finally:
             self._lock.release()
 
-    def close(self) -> None:
+    def _report(self, raised: BaseException | None) -> None:
+        if raised is None:
+            self.check()
+            return
+        self.take_error()
+        if isinstance(raised, self._failures):
+            self.faults += 1
+            raise DeviceError(f"the device failed: {str(raised) or 'out of memory'}") from None
+
+    def take_error(self) -> str | None:
+        """The first error since the last look. The driver forgets them all."""
+        first: str = self.gl.error
+        if first == _NO_ERROR:
+            return None
+        self.faults += 1
+        for _ in range(_ERROR_FLAGS):
+            if self.gl.error == _NO_ERROR:
+                break
+        return first
+
+    def check(self) -> None:
+        if error := self.take_error():
+            raise DeviceError(f"the GL driver reported {error}")
+
+    def _arrive(self) -> None:
+        self._displaced = window_system.displace()
+        if not self._binding.bind():
+            if self._displaced:
+                self._displaced.bind()
+            raise DeviceError("the device's GL context could not be made current in this thread")
+
+    def _leave(self) -> None:
+        self._binding.unbind()
+        if self._displaced:
+            self._displaced.bind()
+
+    def close(self, release_objects: Callable[[], None]) -> None:
+        if _driver_is_inherited:
+            return
         with self._lock:
             if not self.closed:
+                with suppress(DeviceError), self:
+                    release_objects()
                 self.closed = True
-                self.gl.release()
+                self._destroy()
+
+    def _destroy(self) -> None:
+        with window_system.nothing_current():
+            self.gl.release()
+
+
+class AdoptedContext(Context):
+    """An application's context: it keeps its state, stays current if it was, and outlives us."""
+
+    def __init__(self, gl: Any, binding: Binding) -> None:
+        super().__init__(gl, binding)
+        self._thread = threading.current_thread()
+        self._undo = ExitStack()
+
+    @classmethod
+    def adopt(cls, gl: Any) -> Context:
+        import moderngl
+
+        if _driver_is_inherited:
+            raise _fork_error()
+        if not isinstance(gl, moderngl.Context):
+            raise DeviceError(f"`context` must be a moderngl.Context, not {gl!r:.60}")
+        _check_not_released(gl)
+        found = window_system.current()
+        with window_system.nothing_current():
+            gl.__enter__()  # does nothing for a window's context, which must be the current one
+            binding = window_system.current() or (found if gl.screen else None)
+            if binding is None or not binding.bind():
+                raise DeviceError("the context to adopt must be current in this thread")
+            return cls(gl, binding)
+
+    def _arrive(self) -> None:
+        _check_not_released(self.gl)
+        was_current = self._binding.is_current()
+        if not was_current and threading.current_thread() is not self._thread:
+            # With GLX, trying for a context that another thread holds ends the process.
+            raise DeviceError(
+                "an adopted context works only in the thread that adopted it, or where it is current"
+            )
+        with ExitStack() as undo:
+            if not was_current:
+                super()._arrive()
+                undo.callback(super()._leave)
+            self.take_error()  # the application's, which would be taken for ours
+            undo.callback(self.take_error)
+            undo.enter_context(set_aside(self.gl, self.driver.buffers))
+            self._undo = undo.pop_all()
+
+    def _leave(self) -> None:
+        self._undo.close()
+
+    def _destroy(self) -> None:
+        """The context is the application's to release."""
+
+
+def _check_not_released(gl: Any) -> None:
+    import moderngl
+
+    if isinstance(gl.mglo, moderngl.InvalidObject):
+        raise DeviceError("the adopted context has been released")

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from glsl_dsl.ir.dtypes import as_number
+from glsl_dsl.runtime.context import Context
 from glsl_dsl.runtime.launch import Draw, Launch, Rebind
 from glsl_dsl.runtime.memory import Block, Lease, Pool
 from glsl_dsl.runtime.shaders import Linked, ShaderCache
@@ -15,61 +16,64 @@ MOST_GROUPS = 65_535
 
 
 class Executor:
-    def __init__(self, gl: Any) -> None:
-        self._gl = gl
-        self.pool = Pool(gl)
-        self.shaders = ShaderCache(gl)
+    def __init__(self, context: Context) -> None:
+        self._gl = context.gl
+        self.pool = Pool(context)
+        self.shaders = ShaderCache(context.gl)
         self.passes_run = 0
+
+    def release(self) -> None:
+        self.shaders.release()
+        self.pool.release()
 
     def run(
         self, launch: Launch, held: dict[str, Lease], numbers: Mapping[str, Any]
     ) -> list[Lease]:
         """`held` starts as the inputs, by name."""
         for step in launch.steps:
-            if isinstance(step, Rebind):
-                moved = {to: held[source] for to, source in step.sources.items() if source}
-                for name in step.sources:
-                    held.pop(name, None)
-                held |= moved
-                del moved
+            if isinstance(step, Draw):
+                self._pass(step, launch.vertex, held, numbers)
             else:
-                held |= self._pass(step, launch.vertex, held, numbers)
+                _rebind(step, held)
         return [held[result.storage] for result in launch.results]
 
     def _pass(
-        self, draw: Draw, vertex: str | None, held: Mapping[str, Lease], numbers: Mapping[str, Any]
-    ) -> dict[str, Lease]:
-        written = {name: self.pool.take(form) for name, form in draw.outputs}
+        self, draw: Draw, vertex: str | None, held: dict[str, Lease], numbers: Mapping[str, Any]
+    ) -> None:
+        # The leases are kept, because an output may take over an input's name.
+        inputs = [held[storage] for _, storage in draw.inputs]
+        targets = []
+        for name, form in draw.outputs:
+            lease = held[name] = self.pool.take(form)
+            targets.append(lease.block)
         if not draw.texels:
-            return written
+            return
         linked = self.shaders.get(draw.source, vertex)
         for name, value in draw.sizes:
             linked.set(name, value)
         for name, source, dtype in draw.numbers:
             linked.set(name, as_number(numbers[source], dtype))
-        targets = [lease.block for lease in written.values()]
         if vertex:
-            for unit, (name, storage) in enumerate(draw.inputs):
-                held[storage].block.handle.use(unit)
+            for unit, (name, _) in enumerate(draw.inputs):
+                inputs[unit].block.handle.use(unit)
                 linked.set(name, unit)
             self._draw(linked, targets)
         else:
-            self._dispatch(
-                linked, [held[name].block for _, name in draw.inputs] + targets, draw.groups
-            )
+            self._dispatch(linked, [lease.block for lease in inputs] + targets, draw.groups)
         self.passes_run += 1
-        return written
 
     def _draw(self, linked: Linked, targets: Sequence[Block]) -> None:
-        if len(targets) > 1:
+        first, several = targets[0], len(targets) > 1
+        framebuffer = first.framebuffer
+        if several or framebuffer is None:
+            self.pool.unbind_framebuffer()
             framebuffer = self._gl.framebuffer([target.handle for target in targets])
-        elif (framebuffer := targets[0].framebuffer) is None:
-            framebuffer = targets[0].framebuffer = self._gl.framebuffer([targets[0].handle])
         framebuffer.use()
         linked.triangle.render(vertices=3)
-        if len(targets) > 1:
-            self.pool.unbind_framebuffer()
+        if several:
             framebuffer.release()
+        else:
+            first.framebuffer = framebuffer
 
     def _dispatch(self, linked: Linked, buffers: Sequence[Block], groups: int) -> None:
         for binding, block in enumerate(buffers):
@@ -79,14 +83,9 @@ class Executor:
         # Whatever comes next (a dispatch, a read or a copy to a texture) must see these writes.
         self._gl.memory_barrier()
 
-    def converted(self, lease: Lease, to_buffer: bool) -> Lease:
-        """The same texels in a buffer or in a texture, copied on the device."""
-        block = lease.block
-        if block.format.is_buffer == to_buffer:
-            return lease
-        other = self.pool.take(block.format._replace(is_buffer=to_buffer))
-        if to_buffer:
-            block.handle.read_into(other.block.handle)
-        else:
-            other.block.handle.write(block.handle)
-        return other
+
+def _rebind(step: Rebind, held: dict[str, Lease]) -> None:
+    moved = {to: held[source] for to, source in step.sources.items() if source}
+    for name in step.sources:
+        held.pop(name, None)
+    held |= moved

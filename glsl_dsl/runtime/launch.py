@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from glsl_dsl import sizes as size_expressions
-from glsl_dsl.arguments import check_extent
 from glsl_dsl.errors import ShapeError
 from glsl_dsl.ir.dtypes import DType, as_number
+from glsl_dsl.ir.graph import Operand
+from glsl_dsl.limits import STEPS, check_extent
 from glsl_dsl.program import Program
 from glsl_dsl.runtime.memory import Format
 from glsl_dsl.runtime.shaders import without_comments
-from glsl_dsl.sizes import evaluate
-
-_MOST_STEPS = 1_000_000
+from glsl_dsl.sizes import evaluate, with_table
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +37,16 @@ class Rebind:
     sources: Mapping[str, str | None]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Result:
     storage: str
     dtype: DType
     shape: tuple[int, ...]
     row_axis: int | None
+    operand: Operand = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "operand", Operand(self.shape, self.dtype, row_axis=self.row_axis))
 
 
 def match_sizes(program: Program, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
@@ -67,11 +70,12 @@ def match_sizes(program: Program, shapes: Mapping[str, tuple[int, ...]]) -> dict
 
 
 class Launch:
-    def __init__(self, program: Program, sizes: Mapping[str, int]) -> None:
+    def __init__(self, program: Program, dimensions: Mapping[str, int]) -> None:
         manifest = self._manifest = program.manifest
+        sizes = with_table(dimensions, manifest)
         for requirement in manifest["requirements"]:
             if evaluate(requirement["not_negative"], sizes) < 0:
-                given = ", ".join(f"{name} = {value}" for name, value in sizes.items())
+                given = ", ".join(f"{name} = {value}" for name, value in dimensions.items())
                 raise ShapeError(f"{requirement['message']} (with {given})")
         self.name, self.layout, self.several = program.name, program.layout, manifest["several"]
         self.uses_buffers = program.target == "compute"
@@ -88,17 +92,20 @@ class Launch:
         ]
         for result in self.results:
             check_extent(result.shape)
-        self.steps: list[Draw | Rebind] = []
-        for step in self._unrolled(manifest["steps"], sizes):
-            self.steps.append(step)
-            if len(self.steps) > _MOST_STEPS:
-                raise ShapeError(f"`{self.name}` would take more than {_MOST_STEPS:,} steps")
+        self.steps = list(self._unrolled(manifest["steps"], sizes, 1))
         draws = [step for step in self.steps if isinstance(step, Draw)]
         self.most_texels = max((draw.texels for draw in draws), default=0)
+        self.most_tensors = max((len(draw.inputs + draw.outputs) for draw in draws), default=0)
 
     def _unrolled(
-        self, steps: Sequence[Mapping[str, Any]], sizes: Mapping[str, int]
+        self, steps: Sequence[Mapping[str, Any]], sizes: Mapping[str, int], times: int
     ) -> Iterator[Draw | Rebind]:
+        """`times` is how often the loops around these steps repeat them."""
+        if times * max(len(steps), 1) > STEPS:
+            raise ShapeError(
+                f"`{self.name}` would take more than {STEPS:,} steps",
+                hint="run fewer trips of its loop, and call the op again for more",
+            )
         for step in steps:
             if "run" in step:
                 yield self._draw(step["run"], sizes)
@@ -107,11 +114,13 @@ class Launch:
             elif "free" in step:
                 yield Rebind(dict.fromkeys(step["free"]))
             elif "repeat" in step:
-                for trip in range(evaluate(step["repeat"], sizes)):
-                    yield from self._unrolled(step["steps"], {**sizes, step["counter"]: trip})
+                trips = evaluate(step["repeat"], sizes)
+                for trip in range(trips):
+                    inner = {**sizes, step["counter"]: trip}
+                    yield from self._unrolled(step["steps"], inner, times * trips)
             else:
                 holds = not any(evaluate(test, sizes) for test in step["if_zero"])
-                yield from self._unrolled(step["steps" if holds else "else"], sizes)
+                yield from self._unrolled(step["steps" if holds else "else"], sizes, times)
 
     def _draw(self, number: int, sizes: Mapping[str, int]) -> Draw:
         described, storage = self._manifest["passes"][number], self._manifest["storage"]

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from glsl_dsl.errors import DeviceError
 from glsl_dsl.plan.layouts import texture_size
+from glsl_dsl.runtime.context import Context
 
 _GL_TYPES = {"float32": "f4", "int32": "i4", "uint32": "u4", "bool": "u4"}
 # Idle memory kept for reuse: this much, or as much as is in use if that is more.
@@ -37,11 +39,13 @@ class Format(NamedTuple):
 class Block:
     """One texture or buffer. Its methods need the context to be current."""
 
-    def __init__(self, gl: Any, form: Format) -> None:
-        self.format = form
+    def __init__(self, context: Context, form: Format) -> None:
+        gl = context.gl
+        self.format, self.bytes = form, form.bytes
+        self.faults_before = context.faults
         self.framebuffer: Any = None
         if form.is_buffer:
-            self.handle = gl.buffer(reserve=form.bytes)
+            self.handle = gl.buffer(reserve=self.bytes)
         else:
             self.handle = gl.texture((form.width, form.height), form.channels, dtype=form.gl_type)
             self.handle.filter = (gl.NEAREST, gl.NEAREST)
@@ -60,7 +64,7 @@ class Block:
                 self.handle.write(part, viewport=(0, top, form.width, len(part) // row))
 
     def read(self) -> NDArray[Any]:
-        values = np.empty(self.format.bytes // 4, self.format.gl_type)
+        values = np.empty(self.bytes // 4, self.format.gl_type)
         self.handle.read_into(values)
         return values
 
@@ -84,47 +88,89 @@ class Lease:
 
 
 class Pool:
-    def __init__(self, gl: Any) -> None:
-        self._gl = gl
+    """Its methods need the context to be current; its figures do not."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._blocks: set[Block] = set()
         self._returned: deque[Block] = deque()
         self._idle: list[Block] = []
-        self._idle_bytes = 0
-        self._bytes = 0
-        self.blocks = 0
-        self._parking = gl.framebuffer([gl.renderbuffer((1, 1))])
+        self._leased_bytes = 0
+        self.bytes_held = 0
+        self.peak_bytes = 0
+        self._parking_image = context.gl.renderbuffer((1, 1))
+        self._parking = context.gl.framebuffer([self._parking_image])
 
     def unbind_framebuffer(self) -> None:
-        """Before one is released: moderngl would bind it again, and get an error."""
+        """moderngl binds the last one again after making another, even if it has been released."""
         self._parking.use()
 
     @property
     def bytes_in_use(self) -> int:
-        return self._bytes - self._idle_bytes - sum(b.format.bytes for b in self._returned.copy())
+        return max(self._leased_bytes - sum(block.bytes for block in self._returned.copy()), 0)
 
-    @property
-    def bytes_held(self) -> int:
-        return self._bytes
+    def restart_peak(self) -> None:
+        self.collect()
+        self.peak_bytes = self._leased_bytes
 
     def take(self, form: Format) -> Lease:
-        while self._returned:
-            self._idle.append(self._returned.popleft())
-            self._idle_bytes += self._idle[-1].format.bytes
-        for at in reversed(range(len(self._idle))):
-            if self._idle[at].format == form:
-                self._idle_bytes -= form.bytes
-                return Lease(self._idle.pop(at), self._returned)
-        self._trim()
-        block = Block(self._gl, form)
-        self._bytes += form.bytes
-        self.blocks += 1
+        self.collect()
+        idle = self._idle
+        for at in range(len(idle) - 1, -1, -1):
+            if idle[at].format == form:
+                block = idle.pop(at)
+                break
+        else:
+            block = self._allocate(form)
+        self._leased_bytes += block.bytes
+        if self._leased_bytes > self.peak_bytes:
+            self.peak_bytes = self._leased_bytes
         return Lease(block, self._returned)
 
-    def _trim(self) -> None:
-        allowed = max(_IDLE_BYTES, self._bytes - self._idle_bytes)
-        while self._idle_bytes > allowed or len(self._idle) > _IDLE_BLOCKS:
-            oldest = self._idle.pop(0)
-            self.unbind_framebuffer()
-            oldest.release()
-            self._idle_bytes -= oldest.format.bytes
-            self._bytes -= oldest.format.bytes
-            self.blocks -= 1
+    def collect(self) -> None:
+        """Takes back the blocks of dropped leases, and frees what is past the allowance."""
+        while self._returned:
+            block = self._returned.popleft()
+            self._leased_bytes -= block.bytes
+            # Some drivers allocate at first use, so any error since may have been this block's.
+            if block.faults_before == self._context.faults:
+                self._idle.append(block)
+            else:
+                self._free(block)
+        if self.bytes_held - self._leased_bytes > _IDLE_BYTES or len(self._idle) > _IDLE_BLOCKS:
+            self._trim(max(_IDLE_BYTES, self._leased_bytes))
+
+    def _allocate(self, form: Format) -> Block:
+        self._context.check()  # an earlier error must not pass for this block's and be retried
+        while True:
+            block = Block(self._context, form)
+            error = self._context.take_error()
+            if error is None:
+                self._blocks.add(block)
+                self.bytes_held += block.bytes
+                return block
+            block.release()
+            if not self._idle:
+                raise DeviceError(
+                    f"{form.bytes:,} bytes could not be allocated, with "
+                    f"{self._leased_bytes:,} in use: the GL driver reported {error}",
+                    hint="drop tensors that are no longer needed, or work in parts",
+                )
+            self._trim(0)
+
+    def _trim(self, allowed: int) -> None:
+        while len(self._idle) > _IDLE_BLOCKS or sum(block.bytes for block in self._idle) > allowed:
+            self._free(self._idle.pop(0))
+
+    def _free(self, block: Block) -> None:
+        self.unbind_framebuffer()
+        block.release()
+        self._blocks.remove(block)
+        self.bytes_held -= block.bytes
+
+    def release(self) -> None:
+        for block in list(self._blocks):
+            self._free(block)
+        self._parking.release()
+        self._parking_image.release()
+        self._leased_bytes = 0

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import OrderedDict
+import struct
 from typing import Any
 
 from glsl_dsl.errors import DeviceError
+from glsl_dsl.runtime.recent import Recent
 
 _MOST_PROGRAMS = 256
 
@@ -28,13 +29,15 @@ class Linked:
         self._values: dict[str, Any] = {}
 
     def set(self, name: str, value: Any) -> None:
-        # Floats go by their text, by which -0.0 differs from 0.0.
-        known = repr(value) if isinstance(value, float) else value
-        if self._values.get(name) != known:
+        # -0.0 equals 0.0, so a float zero is always sent.
+        if self._values.get(name) != value or (not value and isinstance(value, float)):
             uniform = self.program.get(name, None)  # the driver drops those that it has no use for
-            if uniform is not None:
-                uniform.value = value
-            self._values[name] = known
+            try:
+                if uniform is not None:
+                    uniform.value = value
+            except (struct.error, TypeError):
+                raise DeviceError(f"the shader's uniform `{name}` cannot hold {value}") from None
+            self._values[name] = value
 
     def release(self) -> None:
         if self.triangle is not None:
@@ -45,18 +48,15 @@ class Linked:
 class ShaderCache:
     def __init__(self, gl: Any) -> None:
         self._gl = gl
-        self._linked: OrderedDict[str, Linked] = OrderedDict()
+        self._linked: Recent[Linked] = Recent(_MOST_PROGRAMS, Linked.release)
         self.compiled = 0
 
-    def __len__(self) -> int:
-        return len(self._linked)
-
     def get(self, source: str, vertex: str | None) -> Linked:
-        if source in self._linked:
-            self._linked.move_to_end(source)
-            return self._linked[source]
-        linked = self._linked[source] = Linked(self._gl, source, vertex)
-        self.compiled += 1
-        if len(self._linked) > _MOST_PROGRAMS:
-            self._linked.popitem(last=False)[1].release()
+        linked = self._linked.get(source)
+        if linked is None:
+            linked = self._linked.put(source, Linked(self._gl, source, vertex))
+            self.compiled += 1
         return linked
+
+    def release(self) -> None:
+        self._linked.shrink(0)

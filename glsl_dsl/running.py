@@ -1,0 +1,156 @@
+"""One call on a device: finds its launch, brings its arguments to the device, and runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glsl_dsl.arguments import as_array, is_uniform, operand_of, program_arguments
+from glsl_dsl.calls import evaluate_call, split_arguments
+from glsl_dsl.errors import DeviceError
+from glsl_dsl.front.definition import Definition
+from glsl_dsl.ir.graph import Operand
+from glsl_dsl.options import Options
+from glsl_dsl.plan.layouts import check_fits
+from glsl_dsl.program import Program
+from glsl_dsl.runtime.context import Context
+from glsl_dsl.runtime.executor import Executor
+from glsl_dsl.runtime.launch import Launch, match_sizes
+from glsl_dsl.runtime.memory import Lease
+from glsl_dsl.runtime.recent import Recent
+from glsl_dsl.runtime.storage import Storage, texels_of
+from glsl_dsl.specialising import Specialiser
+from glsl_dsl.tensor import Tensor
+
+if TYPE_CHECKING:
+    from glsl_dsl.device import Device
+
+
+def check_owner(device: Device, tensor: Tensor, name: str) -> None:
+    if tensor._device is not device:
+        raise DeviceError(f"`{name}` belongs to another device", hint="copy it with `.numpy()`")
+
+
+class Runner:
+    """It is given its device at each call, so that no cycle keeps a dropped device's memory."""
+
+    def __init__(
+        self,
+        context: Context,
+        executor: Executor,
+        storage: Storage,
+        options: Options,
+        *,
+        debug: bool,
+        host_threshold: int,
+    ) -> None:
+        self._context, self._executor, self._storage = context, executor, storage
+        self._options, self._fragment_options = options, replace(options, target="gl330")
+        self._debug, self._host_threshold = debug, host_threshold
+        self._specialiser = Specialiser()
+        self._launches: Recent[Launch] = Recent(256)
+
+    def run_definition(
+        self, device: Device, definition: Definition, bound: Mapping[str, Any], host: bool
+    ) -> Any:
+        values, constants = split_arguments(definition, bound)
+        inputs: dict[str, Operand] = {}
+        resident = False
+        for name, value in values.items():
+            if isinstance(value, Tensor):
+                resident = True
+                check_owner(device, value, name)
+                if value._layout != self._options.layout:
+                    value = values[name] = device.upload(value.numpy())
+            elif not is_uniform(value):
+                value = values[name] = as_array(value, name)
+            inputs[name] = operand_of(value)
+        if self._host_threshold and not resident:
+            host |= max(map(np.size, values.values()), default=0) < self._host_threshold
+        if host or self._debug:
+            self._context.check_usable()
+            evaluated = evaluate_call(definition, values | constants, check_bounds=self._debug)
+            if host:
+                return evaluated
+        with self._context:
+            choose = self._specialiser.launch
+            launch = choose(definition, inputs, constants, self._options)
+            if launch.uses_buffers and self._past_buffer_limits(launch, inputs):
+                launch = choose(definition, inputs, constants, self._fragment_options)
+            return self._execute(device, launch, values, inputs, resident)
+
+    def run_program(
+        self, device: Device, program: Program, args: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> Any:
+        if program.target == "tfjs":
+            raise DeviceError("a tfjs program runs only in TensorFlow.js")
+        if program.target == "compute" and not self._context.driver.has_compute:
+            raise no_compute_error(self._context)
+        values = program_arguments(program.name, program.manifest["inputs"], args, keywords)
+        tensors = {name: value for name, value in values.items() if isinstance(value, Tensor)}
+        for name, tensor in tensors.items():
+            check_owner(device, tensor, name)
+            if tensor._layout != program.layout:
+                raise DeviceError(
+                    f"`{name}` is {tensor._layout}, but `{program.name}` was compiled "
+                    f"{program.layout}",
+                    hint=f'open the device with `layout="{program.layout}"`, or pass an array',
+                )
+            if tensor._operand.row_axis is not None:
+                values[name] = tensor.numpy()
+        shapes = {name: value.shape for name, value in values.items() if not is_uniform(value)}
+        inputs = {name: operand_of(values[name]) for name in shapes}
+        with self._context:
+            key = (program, *shapes.values())
+            launch = self._launches.get(key) or self._launches.put(
+                key, Launch(program, match_sizes(program, shapes))
+            )
+            if launch.uses_buffers and (excess := self._past_buffer_limits(launch, inputs)):
+                raise DeviceError(excess, hint="compile for the `gl330` target")
+            return self._execute(device, launch, values, inputs, bool(tensors))
+
+    def _past_buffer_limits(self, launch: Launch, inputs: Mapping[str, Operand]) -> str | None:
+        storage, most = self._storage, self._context.driver.buffers
+        texels = [texels_of(operand, launch.layout) for operand in inputs.values()]
+        if not storage.fits_buffer(max([launch.most_texels, *texels]), launch.layout):
+            return f"a tensor is past the limit of {storage.max_buffer_bytes:,} bytes a buffer"
+        if launch.most_tensors > most:
+            return f"a pass uses {launch.most_tensors} buffers, past the driver's limit of {most}"
+        return None
+
+    def _execute(
+        self,
+        device: Device,
+        launch: Launch,
+        values: Mapping[str, Any],
+        inputs: Mapping[str, Operand],
+        resident: bool,
+    ) -> Any:
+        storage, layout, buffers = self._storage, launch.layout, launch.uses_buffers
+        if not buffers:
+            check_fits(f"a result of `{launch.name}`", launch.most_texels, storage.max_texture_size)
+        self._executor.pool.restart_peak()
+        held: dict[str, Lease] = {}
+        for name, operand in inputs.items():
+            value = values[name]
+            if operand.uniform:
+                continue
+            if not isinstance(value, Tensor):
+                held[name] = storage.store(f"`{name}`", value, operand, layout, buffers)
+            elif value._lease.block.format.is_buffer != buffers:
+                held[name] = storage.convert(f"`{name}`", value._lease, operand, layout)
+            else:
+                held[name] = value._lease
+        results: list[Any] = []
+        for at, lease in enumerate(self._executor.run(launch, held, values)):
+            tensor = Tensor(device, lease, launch.results[at].operand, layout)
+            results.append(tensor if resident else tensor.numpy())
+        return tuple(results) if launch.several else results[0]
+
+
+def no_compute_error(context: Context) -> DeviceError:
+    message = f"the compute target needs OpenGL 4.3, and this driver has {context.driver.version}"
+    return DeviceError(message, hint="use the `gl330` target")
