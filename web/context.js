@@ -1,0 +1,271 @@
+// Every call to WebGL. What a call sets is noted, and `restore` puts it back.
+/** @import { Block, DType, Linked, Name, Read, Uniform } from "./types.js" */
+
+import { TYPES, fail } from "./values.js";
+
+const LOST = "the WebGL context was lost; make a new Runtime";
+const FLOAT_EXTENSION = "EXT_color_buffer_float";
+const SWITCHES = /** @type {const} */ ([
+  "BLEND",
+  "CULL_FACE",
+  "RASTERIZER_DISCARD",
+  "SCISSOR_TEST",
+]);
+const MOST_OUTPUTS = 4;
+const VERTEX = `#version 300 es
+void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }`;
+
+export class Context {
+  programs = /** @type {Map<string, Linked>} */ (new Map());
+  #undo = /** @type {Map<string, () => void>} */ (new Map());
+  #ended = "";
+  #gl;
+  #assumeDefaults;
+  #limit;
+  #framebuffer;
+  #vertices;
+  #sampler;
+
+  /**
+   * @param {WebGL2RenderingContext} gl
+   * @param {boolean} assumeDefaults Skips the settings that Chromium must ask its GPU process for.
+   */
+  constructor(gl, assumeDefaults) {
+    this.#gl = gl;
+    this.check();
+    if (!gl.getExtension(FLOAT_EXTENSION))
+      fail(`the float extension ${FLOAT_EXTENSION} is missing`);
+    // A restored context has none of its old objects.
+    gl.canvas.addEventListener("webglcontextlost", () => (this.#ended ||= LOST));
+    this.#assumeDefaults = assumeDefaults;
+    this.#limit = gl.getParameter(gl.MAX_TEXTURE_SIZE);
+    this.#framebuffer = gl.createFramebuffer();
+    this.#vertices = gl.createVertexArray();
+    this.#sampler = gl.createSampler();
+    gl.samplerParameteri(this.#sampler, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
+    gl.samplerParameteri(this.#sampler, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
+  }
+
+  check() {
+    if (this.#ended || this.#gl.isContextLost()) fail(this.#ended || LOST);
+  }
+
+  /** @param {Iterable<Block>} blocks */
+  dispose(blocks) {
+    const gl = this.#gl;
+    if (!this.#ended) {
+      for (const { texture } of blocks) gl.deleteTexture(texture);
+      for (const { program } of this.programs.values()) gl.deleteProgram(program);
+      gl.deleteFramebuffer(this.#framebuffer);
+      gl.deleteVertexArray(this.#vertices);
+      gl.deleteSampler(this.#sampler);
+    }
+    this.#ended = "this Runtime was disposed of";
+    this.programs.clear();
+  }
+
+  restore() {
+    for (const undo of [...this.#undo.values()].reverse()) undo();
+    this.#undo.clear();
+  }
+
+  /**
+   * @param {string} name
+   * @param {any} value
+   * @param {(x: any) => void} set
+   */
+  #set(name, value, set, get = () => this.#gl.getParameter(this.#gl[/** @type {Name} */ (name)])) {
+    if (!this.#undo.has(name)) this.#undo.set(name, set.bind(null, get()));
+    set(value);
+  }
+
+  /** @type {(unit: number, texture: WebGLTexture) => void} */
+  #bind(unit, texture) {
+    const gl = this.#gl;
+    this.#set("ACTIVE_TEXTURE", gl.TEXTURE0 + unit, (x) => gl.activeTexture(x));
+    this.#set(
+      `unit ${unit}`,
+      [texture, this.#sampler],
+      ([image, sampler]) => {
+        gl.activeTexture(gl.TEXTURE0 + unit);
+        gl.bindTexture(gl.TEXTURE_2D, image);
+        gl.bindSampler(unit, sampler);
+      },
+      () => [gl.getParameter(gl.TEXTURE_BINDING_2D), gl.getParameter(gl.SAMPLER_BINDING)],
+    );
+  }
+
+  /** @type {(way: "PACK" | "UNPACK", buffer: WebGLBuffer | null, ...names: string[]) => void} */
+  #transfer(way, buffer, ...names) {
+    const gl = this.#gl;
+    const target = gl[`PIXEL_${way}_BUFFER`];
+    this.#set(`PIXEL_${way}_BUFFER_BINDING`, buffer, (x) => gl.bindBuffer(target, x));
+    if (!this.#assumeDefaults) names.push("ROW_LENGTH");
+    for (const name of ["SKIP_ROWS", "SKIP_PIXELS", ...names].map((x) => `${way}_${x}`)) {
+      this.#set(name, 0, (x) => gl.pixelStorei(gl[/** @type {Name} */ (name)], x));
+    }
+  }
+
+  /** @type {(way: "DRAW" | "READ", blocks: Block[]) => void} */
+  #attach(way, blocks) {
+    const gl = this.#gl;
+    const target = gl[`${way}_FRAMEBUFFER`];
+    this.#set(`${way}_FRAMEBUFFER_BINDING`, this.#framebuffer, (x) =>
+      gl.bindFramebuffer(target, x),
+    );
+    for (let at = 0; at < MOST_OUTPUTS; at++) {
+      const texture = blocks[at]?.texture ?? null;
+      gl.framebufferTexture2D(target, gl.COLOR_ATTACHMENT0 + at, gl.TEXTURE_2D, texture, 0);
+    }
+  }
+
+  /** @type {(format: string, width: number, height: number) => WebGLTexture} */
+  allocate(format, width, height) {
+    const gl = this.#gl;
+    if (width > this.#limit)
+      fail(`a ${width}x${height} texture is past the limit of ${this.#limit}`);
+    const texture = gl.createTexture();
+    this.#bind(0, texture);
+    gl.texStorage2D(gl.TEXTURE_2D, 1, gl[/** @type {Name} */ (format)], width, height);
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
+    return texture;
+  }
+
+  /**
+   * Writes dense values straight from their memory, and zeros after them.
+   * @type {(block: Block, values: Float32Array | Int32Array | Uint32Array, dtype: DType) => void}
+   */
+  write({ texture, width, height }, values, dtype) {
+    const gl = this.#gl;
+    const { Values, type, channels } = TYPES[dtype];
+    const rows = Math.floor(values.length / width / 4);
+    this.#transfer("UNPACK", null, "FLIP_Y_WEBGL", "PREMULTIPLY_ALPHA_WEBGL");
+    this.#bind(0, texture);
+    gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, 0, width, rows, gl[channels], gl[type], values);
+    if (rows < height) {
+      const last = new Values(width * 4);
+      last.set(values.subarray(rows * width * 4));
+      gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, rows, width, 1, gl[channels], gl[type], last);
+    }
+  }
+
+  /**
+   * The copy to a buffer is queued before this returns, so the block may then be reused.
+   * @type {(block: Block, dtype: DType, count: number) => Promise<ArrayLike<number>>}
+   */
+  async read(block, dtype, count) {
+    const gl = this.#gl;
+    const { Values, type, channels } = TYPES[dtype];
+    const buffer = gl.createBuffer();
+    this.#attach("READ", [block]);
+    this.#transfer("PACK", buffer);
+    gl.bufferData(gl.PIXEL_PACK_BUFFER, block.width * block.height * 16, gl.STREAM_READ);
+    gl.readPixels(0, 0, block.width, block.height, gl[channels], gl[type], 0);
+    try {
+      await this.#settled(() => true);
+      const values = new Values(count);
+      this.#transfer("PACK", buffer);
+      gl.getBufferSubData(gl.PIXEL_PACK_BUFFER, 0, values);
+      this.restore();
+      this.check();
+      return dtype === "bool" ? new Uint8Array(values) : values;
+    } finally {
+      gl.deleteBuffer(buffer);
+    }
+  }
+
+  /** Waits for the GPU to catch up, and then for `isReady`. @param {() => boolean} isReady */
+  async #settled(isReady) {
+    const gl = this.#gl;
+    const fence = /** @type {WebGLSync} */ (gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0));
+    gl.flush();
+    try {
+      do {
+        await new Promise((resume) => setTimeout(resume));
+        this.check();
+      } while (gl.getSyncParameter(fence, gl.SYNC_STATUS) !== gl.SIGNALED || !isReady());
+    } finally {
+      gl.deleteSync(fence);
+    }
+  }
+
+  /** @type {(source: string, reads: Read[], targets: Block[], uniforms: Uniform[]) => void} */
+  draw(source, reads, targets, uniforms) {
+    const gl = this.#gl;
+    const { program, locations } = this.#linked(source);
+    // The driver drops the uniforms that it has no use for, and ignores a null location.
+    const locate = (/** @type {string} */ name) => locations.get(name) ?? null;
+    const viewport = [0, 0, targets[0].width, targets[0].height];
+    this.#set("CURRENT_PROGRAM", program, (x) => gl.useProgram(x));
+    this.#set("VERTEX_ARRAY_BINDING", this.#vertices, (x) => gl.bindVertexArray(x));
+    this.#set("VIEWPORT", viewport, ([x, y, w, h]) => gl.viewport(x, y, w, h));
+    for (const name of SWITCHES) {
+      const set = (/** @type {boolean} */ on) => (on ? gl.enable(gl[name]) : gl.disable(gl[name]));
+      this.#set(name, false, set, () => gl.isEnabled(gl[name]));
+    }
+    if (!this.#assumeDefaults) {
+      this.#set("COLOR_WRITEMASK", [1, 1, 1, 1], ([r, g, b, a]) => gl.colorMask(r, g, b, a));
+    }
+    reads.forEach(([name, block], unit) => {
+      this.#bind(unit, block.texture);
+      gl.uniform1i(locate(name), unit);
+    });
+    for (const [name, value, dtype] of uniforms) {
+      const kind = dtype === "float32" ? "f" : dtype === "uint32" ? "ui" : "i";
+      gl[`uniform1${kind}`](locate(name), value);
+    }
+    this.#attach("DRAW", targets);
+    gl.drawBuffers(targets.map((_, at) => gl.COLOR_ATTACHMENT0 + at));
+    gl.drawArrays(gl.TRIANGLES, 0, 3);
+  }
+
+  /** @param {string[]} sources */
+  async compile(sources) {
+    const gl = this.#gl;
+    this.check();
+    const status = gl.getExtension("KHR_parallel_shader_compile")?.COMPLETION_STATUS_KHR;
+    const started = sources.map((source) => this.#start(source));
+    await this.#settled(
+      () => !status || started.every((x) => gl.getProgramParameter(x.program, status)),
+    );
+    for (const source of sources) this.#linked(source);
+  }
+
+  /** Asks for no result, so the driver may work in the background. @param {string} source */
+  #start(source) {
+    const gl = this.#gl;
+    const known = this.programs.get(source);
+    if (known) return known;
+    const started = /** @type {Linked} */ ({ program: gl.createProgram(), locations: new Map() });
+    for (const kind of [gl.VERTEX_SHADER, gl.FRAGMENT_SHADER]) {
+      const shader = (started.shader = /** @type {WebGLShader} */ (gl.createShader(kind)));
+      gl.shaderSource(shader, kind === gl.VERTEX_SHADER ? VERTEX : source);
+      gl.compileShader(shader);
+      gl.attachShader(started.program, shader);
+      gl.deleteShader(shader);
+    }
+    gl.linkProgram(started.program);
+    this.programs.set(source, started);
+    return started;
+  }
+
+  /** @param {string} source */
+  #linked(source) {
+    const gl = this.#gl;
+    const started = this.#start(source);
+    const { program, shader, locations } = started;
+    if (!shader) return started;
+    if (!gl.getProgramParameter(program, gl.LINK_STATUS)) {
+      this.check();
+      const log = gl.getShaderInfoLog(shader) || gl.getProgramInfoLog(program);
+      fail(`the driver refused a shader: ${log}`);
+    }
+    for (let at = gl.getProgramParameter(program, gl.ACTIVE_UNIFORMS); at--;) {
+      const { name } = /** @type {WebGLActiveInfo} */ (gl.getActiveUniform(program, at));
+      locations.set(name, gl.getUniformLocation(program, name));
+    }
+    delete started.shader;
+    return started;
+  }
+}

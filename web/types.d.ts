@@ -1,0 +1,65 @@
+// Types that the modules of this folder share. The public ones are in templates/web/runtime.d.ts.
+
+import type { Bundle, DType, Tensor } from "../templates/web/runtime.js";
+
+export type * from "../templates/web/runtime.js";
+
+export type Size = number | string | [string, Size, Size];
+
+export interface Port {
+  name: string;
+  dtype: DType;
+  shape: Size[];
+  uniform?: boolean;
+}
+
+export type Step =
+  | { run: number }
+  | { assign: Record<string, string> }
+  | { free: string[] }
+  | { repeat: Size; counter: string; steps: Step[] }
+  | { if_zero: Size[]; steps: Step[]; else: Step[] };
+
+export interface Pass {
+  file: string;
+  inputs: { name: string; storage: string }[];
+  outputs: string[];
+  uniforms: ({ name: string; dtype: DType } & ({ input: string } | { size: Size }))[];
+}
+
+export interface Manifest extends Bundle {
+  target: string;
+  inputs: Port[];
+  outputs: Port[];
+  several: boolean;
+  sizes: { name: string; size: Size }[];
+  requirements: { not_negative: Size; message: string }[];
+  storage: Record<string, { dtype: DType; texels: Size }>;
+  passes: Pass[];
+  steps: Step[];
+  sources: Record<string, string>;
+}
+
+export interface Block {
+  texture: WebGLTexture;
+  /** Blocks with equal keys are interchangeable. */
+  key: string;
+  width: number;
+  height: number;
+  bytes: number;
+  users: number;
+}
+
+export interface Linked {
+  program: WebGLProgram;
+  /** The fragment shader, until the link is known to have worked. */
+  shader?: WebGLShader;
+  locations: Map<string, WebGLUniformLocation | null>;
+}
+
+export type Contents = Pick<Tensor, "shape" | "dtype" | "layout">;
+export type Sizes = Map<string, number>;
+export type Read = [sampler: string, block: Block];
+export type Uniform = [name: string, value: number, dtype?: DType];
+/** The name of one of GL's constants. */
+export type Name = keyof WebGL2RenderingContext & Uppercase<string>;
