@@ -140,6 +140,8 @@ def parse_shape(text: str) -> Spec:
     """`3,5`, `3x5`, `[3, 5]`, `()`, `n,128` or `uniform`, each with an optional `:int32`."""
     dims, colon, dtype = (part.strip() for part in text.partition(":"))
     dtype = _DTYPE_ALIASES.get(dtype, dtype) if colon else "float32"
+    if not colon and dims in ("float", "int", "bool"):  # as `Op.compile` takes them
+        dims, dtype = "uniform", dims
     if dims == "uniform":
         return Spec((), dtype, uniform=True)
     if dims[:1] + dims[-1:] in ("()", "[]"):

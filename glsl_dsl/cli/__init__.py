@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import click
 
-from glsl_dsl.errors import Error
+from glsl_dsl.errors import Error, suggest
 
 _COMMANDS = ("generate", "run", "explain", "verify", "translate", "build", "list", "info")
 
@@ -24,8 +24,15 @@ class _Program(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        # A submodule called `list` would hide the builtin from this one.
+        module = "listing" if cmd_name == "list" else cmd_name
+        command: click.Command = importlib.import_module(f"{__name__}.{module}").command
         return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if hint := args[0] not in _COMMANDS and suggest(args[0], _COMMANDS):
+            ctx.fail(f"there is no command `{args[0]}`; {hint}")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -13,9 +13,12 @@ from glsl_dsl.errors import Error, ShapeError
 from glsl_dsl.loading import parse_constant, parse_shape
 from glsl_dsl.operation import Op
 from glsl_dsl.options import LAYOUTS, MATH_MODES, TARGETS
+from glsl_dsl.program import Program
 
 OP_HELP = "OP is a library name, file.py:name, module:name, a .glsl snippet file or an expression."
+OP_OR_BUNDLE_HELP = f"{OP_HELP} It may also be a saved bundle, NAME.json."
 _ANY_MATRIX = Spec(("rows", "columns"))
+_WIDEST_COLUMN = 36
 
 
 def _each(parse: Callable[[str], Any], collect: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -95,6 +98,26 @@ def specs_for(op: Op, specs: Sequence[Spec], constants: Mapping[str, Any]) -> Se
             hint="give one --shape for each, in that order",
         )
     return specs or [_ANY_MATRIX] * len(needed)
+
+
+def is_bundle(op_text: str) -> bool:
+    return op_text.lower().endswith(".json")
+
+
+def refuse_for_bundle(program: Program, **options: Any) -> None:
+    """A bundle is compiled already, so an option can only agree with it."""
+    for name, value in options.items():
+        if value and value != program.manifest.get(name):
+            flag = "--" + name.replace("_", "-")
+            raise click.UsageError(f"{flag} needs the op itself, and a bundle is compiled already")
+
+
+def show_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    """Aligned columns, one row a line, so that grep and cut work on them."""
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    for row in rows:
+        first, *rest = map(str.ljust, row, widths)
+        click.echo((indent + "  ".join([click.style(first, fg="cyan"), *rest])).rstrip())
 
 
 def show_source(text: str, language: str) -> None:

@@ -1,0 +1,171 @@
+"""`glsl-dsl explain`: what a program does, read from its manifest."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import click
+
+from glsl_dsl.arguments import Spec
+from glsl_dsl.calls import describe_call, trace_call
+from glsl_dsl.cli import common
+from glsl_dsl.errors import Error
+from glsl_dsl.ir import size
+from glsl_dsl.ir.printer import format_graph
+from glsl_dsl.loading import load_op
+from glsl_dsl.operation import Op
+from glsl_dsl.options import Options
+from glsl_dsl.passes import PASSES
+from glsl_dsl.plan.layouts import LANE_VALUES, contents, texel_count, texture_size
+from glsl_dsl.program import Program, load
+from glsl_dsl.sizes import Size, describe, evaluate, with_table
+
+_FORMATS = {"float32": "32F", "int32": "32I", "uint32": "32UI", "bool": "32UI"}
+_LONGEST_FORMULA = 28
+_FIRST_TEXELS, _LAST_TEXELS = 6, 2
+# What a named dimension is drawn as: odd, so that the padding shows.
+_EXAMPLE_SIZE = 3
+
+
+@click.command("explain", epilog=common.OP_OR_BUNDLE_HELP)
+@common.op_argument
+@common.shape_option
+@common.set_option
+@common.program_options
+@click.option("--ir", is_flag=True, help="Also print the graph, after each step that changes it.")
+def command(
+    op_text: str, specs: Sequence[Spec], constants: Mapping[str, Any], ir: bool, **options: Any
+) -> None:
+    """Show an op's passes, its textures, and which value sits in which lane."""
+    if common.is_bundle(op_text):
+        program = load(op_text)
+        common.refuse_for_bundle(program, shape=specs, set=constants, ir=ir, **options)
+        _explain(program)
+        return
+    if options["target"] == "tfjs":
+        hint = "`--target webgl2 --layout packed` shows the same lanes"
+        raise Error("TensorFlow.js plans the textures of a tfjs kernel itself", hint=hint)
+    op, options = load_op(op_text), common.given(options)
+    specs = common.specs_for(op, specs, constants)
+    _explain(op.compile(*specs, constants=constants, **options))
+    if ir:
+        _show_graphs(op, specs, constants, Options(**options))
+
+
+def _heading(text: str) -> None:
+    click.secho(f"\n{text}", bold=True)
+
+
+def _explain(program: Program) -> None:
+    manifest, count = program.manifest, len(program.passes)
+    click.echo(
+        f"{program.name}: {count} pass{'es' * (count != 1)}, {program.target}, "
+        f"{program.layout} layout, {manifest['math']} math"
+    )
+    if count:
+        _heading("Passes")
+        click.echo(textwrap.indent("\n".join(_steps(manifest["steps"], manifest)), "  "))
+    _heading("Buffers" if program.target == "compute" else "Textures")
+    common.show_table(list(_storage_rows(program)), "  ")
+    _show_lanes(program)
+
+
+def _steps(steps: Sequence[Mapping[str, Any]], manifest: Mapping[str, Any]) -> Iterator[str]:
+    def nested(header: str, inner: Sequence[Mapping[str, Any]]) -> list[str]:
+        return [header, *("  " + line for line in _steps(inner, manifest))]
+
+    for step in steps:
+        if "run" in step:
+            yield from _pass(step["run"] + 1, manifest["passes"][step["run"]])
+        elif "assign" in step:
+            yield ", ".join(f"{to} = {source}" for to, source in step["assign"].items())
+        elif "repeat" in step:
+            yield from nested(f"repeat {_formula(step['repeat'], manifest)} times:", step["steps"])
+        elif "if_zero" in step:
+            tests = " and ".join(f"{_formula(test, manifest)} == 0" for test in step["if_zero"])
+            yield from nested(f"if {tests}:", step["steps"])
+            yield from nested("else:", step["else"])
+
+
+def _pass(number: int, described: Mapping[str, Any]) -> Iterator[str]:
+    reads = [read["storage"] for read in described["inputs"]]
+    reads += [uniform["input"] for uniform in described["uniforms"] if "input" in uniform]
+    flow = f"{', '.join(reads) or 'nothing'} -> {', '.join(described['outputs'])}"
+    yield f"{number}. {described['file']}: {flow}"
+    work = [textwrap.shorten(item, 60, placeholder=" ...") for item in described["work"]]
+    yield f"   {'fuses' if len(work) > 1 else 'does'}: {', '.join(work) or 'a copy'}"
+
+
+def _formula(expression: Size, manifest: Mapping[str, Any]) -> str:
+    text = str(describe(expression, manifest))
+    return text if len(text) <= _LONGEST_FORMULA else "..."
+
+
+def _storage_rows(program: Program) -> Iterator[tuple[str, ...]]:
+    manifest = program.manifest
+    roles = {port["name"]: "output" for port in manifest["outputs"]}
+    roles |= {port["name"]: "input" for port in manifest["inputs"]}
+    channels = "R" if program.layout == "unpacked" else "RGBA"
+    for name, storage in manifest["storage"].items():
+        texels = storage["texels"]
+        held = f"{_formula(texels, manifest)} texel{'s' * (texels != 1)}"
+        if program.target != "compute":
+            held += f" of {channels}{_FORMATS[storage['dtype']]}"
+            held += ", {}x{}".format(*texture_size(texels)) if isinstance(texels, int) else ""
+        shape = ", ".join(_formula(dim, manifest) for dim in storage["shape"])
+        yield name, roles.get(name, "temporary"), f"{storage['dtype']}[{shape}]", held
+    for port in manifest["inputs"]:
+        if port["uniform"]:
+            yield port["name"], "input", port["dtype"], "a uniform"
+
+
+def _show_lanes(program: Program) -> None:
+    tensors = [port for port in program.manifest["inputs"] if not port["uniform"]]
+    named = {dim: _EXAMPLE_SIZE for x in tensors for dim in x["shape"] if isinstance(dim, str)}
+    sizes = with_table(named, program.manifest)
+    names_by_shape: dict[tuple[int, ...], dict[str, None]] = {}
+    for port in (*tensors, *program.manifest["outputs"]):
+        shape = tuple(max(evaluate(dim, sizes), 0) for dim in port["shape"])
+        names_by_shape.setdefault(shape, {})[port["name"]] = None
+    example = ", with " + ", ".join(f"{dim} = {n}" for dim, n in named.items()) if named else ""
+    for shape, names in names_by_shape.items():
+        if 0 not in shape:
+            _heading(f"Lanes of {', '.join(names)} {list(shape)}{example} (- is padding)")
+            common.show_table(list(_lane_rows(program.layout, shape)), "  ")
+
+
+def _lane_rows(layout: str, shape: tuple[int, ...]) -> Iterator[tuple[str, ...]]:
+    channels = "R" if layout == "unpacked" else "RGBA"
+    yield "texel", *channels
+    texels = range(int(size.highest(texel_count(layout, shape))))
+    is_long = len(texels) > _FIRST_TEXELS + _LAST_TEXELS
+    for texel in [*texels[:_FIRST_TEXELS], None, *texels[-_LAST_TEXELS:]] if is_long else texels:
+        if texel is None:
+            yield "...", *[""] * len(channels)
+        else:
+            yield str(texel), *(_lane(layout, shape, texel, at) for at in range(len(channels)))
+
+
+def _lane(layout: str, shape: tuple[int, ...], texel: int, channel: int) -> str:
+    lane = {name: values[channel] for name, values in LANE_VALUES.items()}
+    coordinates, edges = contents(layout, shape, texel)
+    if any(size.lowest(size.substitute(at - end, lane)) >= 0 for at, end in edges):
+        return "-"
+    return f"[{','.join(str(size.substitute(at, lane)) for at in coordinates)}]"
+
+
+def _show_graphs(
+    op: Op, specs: Sequence[Spec], constants: Mapping[str, Any], options: Options
+) -> None:
+    inputs, fixed = describe_call(op._definition, specs, constants)
+    graph = trace_call(op._definition, inputs, fixed, fast_math=options.math == "fast")
+    shown = format_graph(graph)
+    _heading("Graph, as traced")
+    click.echo(shown)
+    for name, run in PASSES.items():
+        graph = run(graph, options)
+        if (text := format_graph(graph)) != shown:
+            _heading(f"Graph, after {name}")
+            click.echo(shown := text)

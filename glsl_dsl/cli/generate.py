@@ -1,0 +1,98 @@
+"""`glsl-dsl generate`: shaders to standard output, or a bundle to a folder."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from glsl_dsl import bundle
+from glsl_dsl.arguments import Spec
+from glsl_dsl.cli import common
+from glsl_dsl.loading import load_op
+from glsl_dsl.program import Program
+
+
+@click.command("generate", epilog=common.OP_HELP)
+@common.op_argument
+@common.shape_option
+@common.set_option
+@common.program_options
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Write a bundle here.",
+)
+@click.option("--name", help="The name of the bundle or the snippet. The default is the op's.")
+@click.option("--check", is_flag=True, help="With -o: write nothing, and fail if files differ.")
+@click.option(
+    "--snippet",
+    type=click.Choice(("scalar", "vec4", "auto")),
+    is_flag=False,
+    flag_value="auto",
+    help="Print a bare GLSL function. Alone, it is vec4 for a packed or dense --layout.",
+)
+def command(
+    op_text: str,
+    specs: Sequence[Spec],
+    constants: Mapping[str, Any],
+    folder: Path | None,
+    name: str | None,
+    check: bool,
+    snippet: str | None,
+    **options: Any,
+) -> None:
+    """Print an op's shaders, or write them as a bundle.
+
+    Without --shape, each tensor is a float32 matrix of any size.
+    """
+    if check and folder is None:
+        raise click.UsageError("--check compares a folder, so it needs -o FOLDER")
+    if snippet and folder is not None:
+        raise click.UsageError("--snippet prints one function, so it cannot go with -o")
+    op = load_op(op_text)
+    if snippet:
+        from glsl_dsl.snippets import write_snippet
+
+        is_auto_vector = snippet == "auto" and options["layout"] in ("packed", "dense")
+        text = write_snippet(
+            op,
+            specs,
+            constants=constants,
+            vector=snippet == "vec4" or is_auto_vector,
+            math=options["math"] or "precise",
+            name=name,
+        )
+        common.show_source(text, "glsl")
+        return
+    if options["target"] != "tfjs":
+        specs = common.specs_for(op, specs, constants)
+    program = op.compile(*specs, constants=constants, name=name, **common.given(options))
+    if folder is None:
+        _show(program)
+    elif check:
+        _check(program, folder)
+    else:
+        click.echo(f"wrote {program.save(folder)}", err=True)
+
+
+def _show(program: Program) -> None:
+    if program.target == "tfjs":
+        module, *_ = program.files().values()
+        common.show_source(module, "javascript")
+    elif program.passes:
+        common.show_source("\n".join(shader.source for shader in program.passes), "glsl")
+    else:
+        click.echo(f"`{program.name}` moves no value, so it needs no shader", err=True)
+
+
+def _check(program: Program, folder: Path) -> None:
+    if difference := bundle.drift(folder, program.files()):
+        common.show_source(difference, "diff")
+        click.echo(f"{folder} is out of date; run this again without --check", err=True)
+        raise SystemExit(1)

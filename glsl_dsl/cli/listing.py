@@ -1,0 +1,24 @@
+"""`glsl-dsl list`: the library."""
+
+import click
+
+from glsl_dsl.cli.common import show_table
+from glsl_dsl.loading import library_ops
+from glsl_dsl.operation import Op
+
+
+def signature(name: str, op: Op) -> str:
+    constants = [parameter.name for parameter in op._definition.parameters if parameter.constant]
+    return f"{name}({', '.join([*op.parameters, *(['*', *constants] if constants else [])])})"
+
+
+def summary(name: str, op: Op) -> str:
+    if name != op.name:
+        return f"Another name for {op.name}."
+    return " ".join((op.__doc__ or "").partition("\n\n")[0].split())
+
+
+@click.command("list")
+def command() -> None:
+    """List the library's ops."""
+    show_table([(signature(name, op), summary(name, op)) for name, op in library_ops().items()])

@@ -1,0 +1,111 @@
+"""`glsl-dsl run`: an op or a saved bundle, on files and inline values."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from glsl_dsl import bundle
+from glsl_dsl.calls import evaluate_call
+from glsl_dsl.cli import common
+from glsl_dsl.cli.arrays import SUFFIXES, encode_outputs, read_inputs
+from glsl_dsl.device import Device
+from glsl_dsl.errors import ShapeError
+from glsl_dsl.loading import load_op
+from glsl_dsl.program import load
+
+
+class _TakesNegativeNumbers(click.Command):
+    """click would take `-2.5` for an option, so it passes unknown ones on and we refuse them."""
+
+    ignore_unknown_options = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        rest = super().parse_args(ctx, args)
+        known = [name for parameter in self.get_params(ctx) for name in parameter.opts]
+        for text in (ctx.params["op_text"], *ctx.params["inputs"]):
+            if text.startswith("--"):
+                raise click.NoSuchOption(text.partition("=")[0], possibilities=known, ctx=ctx)
+        return rest
+
+
+def _known_formats(_: click.Context, __: click.Parameter, paths: Sequence[Path]) -> Sequence[Path]:
+    for at, path in enumerate(paths):
+        if path.suffix.lower() not in SUFFIXES:
+            raise click.BadParameter(f"{path} must end in one of {', '.join(SUFFIXES)}")
+        if path.resolve() in map(Path.resolve, paths[:at]):
+            raise click.BadParameter(f"{path} is named twice")
+    return paths
+
+
+@click.command("run", cls=_TakesNegativeNumbers, epilog=common.OP_OR_BUNDLE_HELP)
+@common.op_argument
+@click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+@click.option(
+    "-o",
+    "--output",
+    "paths",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    callback=_known_formats,
+    metavar="FILE",
+    help="A .npy, .npz, .png or .jpg file. Repeat it for an op with several results.",
+)
+@common.set_option
+@common.program_options
+@click.option("--reference", is_flag=True, help="Use the NumPy evaluator, which needs no GL.")
+@click.option("--debug", is_flag=True, help="Fail on an index outside its axis.")
+@common.gpu_option
+def command(
+    op_text: str,
+    inputs: Sequence[str],
+    paths: Sequence[Path],
+    constants: Mapping[str, Any],
+    reference: bool,
+    debug: bool,
+    gpu: int | None,
+    **options: Any,
+) -> None:
+    """Run an op, and print or save its result.
+
+    An INPUT is a number, a list such as "[1, 2, 4]", a .npy, .npz, .png or .jpg file, or
+    file.npz:name. Put `parameter=` before one to give it by name.
+    """
+    if common.is_bundle(op_text):
+        program = load(op_text)
+        common.refuse_for_bundle(
+            program, set=constants, reference=reference, debug=debug, **options
+        )
+        args, keywords = read_inputs(inputs, [port["name"] for port in program.manifest["inputs"]])
+        with Device(layout=program.layout, gpu=gpu) as device:
+            returned = device.run(program, *args, **keywords)
+    else:
+        op = load_op(op_text)
+        args, keywords = read_inputs(inputs, op.parameters)
+        if twice := sorted(keywords.keys() & constants.keys()):
+            raise ShapeError(f"`{twice[0]}` was given both as an input and with --set")
+        keywords |= constants
+        if reference:
+            engine = partial(evaluate_call, check_bounds=debug)
+            returned = op._run(engine, op._definition.bind(args, keywords))
+        else:
+            with Device(debug=debug, gpu=gpu, **common.given(options)) as device:
+                returned = device.run(op, *args, **keywords)
+    results = list(map(np.asarray, returned if isinstance(returned, tuple) else [returned]))
+    if paths:
+        bundle.replace_files(encode_outputs(paths, results))
+    else:
+        click.echo("\n".join(map(_as_text, results)))
+
+
+def _as_text(array: NDArray[Any]) -> str:
+    """Text that `run` reads back as the same values. A terminal gets a summary of a long one."""
+    threshold = None if sys.stdout.isatty() else sys.maxsize
+    return np.array2string(array, separator=", ", threshold=threshold, formatter={"float": str})
