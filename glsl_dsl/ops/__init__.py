@@ -14,6 +14,7 @@ from glsl_dsl.ops.elementwise import (
     degrees,
     divide,
     equal,
+    fabs,
     floor,
     fmax,
     fmin,
@@ -33,6 +34,7 @@ from glsl_dsl.ops.elementwise import (
     multiply,
     negative,
     not_equal,
+    positive,
     radians,
     reciprocal,
     rint,
@@ -45,10 +47,32 @@ from glsl_dsl.ops.elementwise import (
     where,
 )
 from glsl_dsl.ops.exponential import exp, exp2, expm1, log, log1p, log2, log10, logaddexp
+from glsl_dsl.ops.floats import (
+    frexp,
+    isclose,
+    isneginf,
+    isposinf,
+    ldexp,
+    logaddexp2,
+    modf,
+    nan_to_num,
+    nextafter,
+    sinc,
+)
 from glsl_dsl.ops.hyperbolic import arccosh, arcsinh, arctanh, cosh, sinh, tanh
+from glsl_dsl.ops.integers import (
+    bitwise_count,
+    divmod,
+    floor_divide,
+    fmod,
+    gcd,
+    lcm,
+    left_shift,
+    remainder,
+    right_shift,
+)
 from glsl_dsl.ops.integers import float_to_int32 as float_to_int32
 from glsl_dsl.ops.integers import float_to_uint32 as float_to_uint32
-from glsl_dsl.ops.integers import floor_divide, fmod, left_shift, remainder, right_shift
 from glsl_dsl.ops.native import bitcast, float32, int32, isinf, isnan, uint32
 from glsl_dsl.ops.ordering import argsort, cumsum, sort
 from glsl_dsl.ops.powers import power
@@ -87,6 +111,24 @@ from glsl_dsl.ops.views import (
     transpose,
 )
 
+# NumPy's other names for the same functions.
+absolute = abs
+acos = arccos
+acosh = arccosh
+around = round
+asin = arcsin
+asinh = arcsinh
+atan = arctan
+atan2 = arctan2
+atanh = arctanh
+bitwise_not = invert
+deg2rad = radians
+fix = trunc
+mod = remainder
+pow = power
+rad2deg = degrees
+true_divide = divide
+
 __all__ = [
     "ATAN2",
     "DIV",
@@ -106,6 +148,9 @@ __all__ = [
     "POW",
     "PRELU",
     "abs",
+    "absolute",
+    "acos",
+    "acosh",
     "add",
     "all",
     "amax",
@@ -122,8 +167,16 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
+    "around",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
     "bitcast",
     "bitwise_and",
+    "bitwise_count",
+    "bitwise_not",
     "bitwise_or",
     "bitwise_xor",
     "broadcast_to",
@@ -134,31 +187,42 @@ __all__ = [
     "cos",
     "cosh",
     "cumsum",
+    "deg2rad",
     "degrees",
     "divide",
+    "divmod",
     "equal",
     "erf",
     "exp",
     "exp2",
     "expm1",
+    "fabs",
+    "fix",
     "float32",
     "floor",
     "floor_divide",
     "fmax",
     "fmin",
     "fmod",
+    "frexp",
     "gather",
     "gather_nd",
     "gather_slices",
+    "gcd",
     "greater",
     "greater_equal",
     "heaviside",
     "hypot",
     "int32",
     "invert",
+    "isclose",
     "isfinite",
     "isinf",
     "isnan",
+    "isneginf",
+    "isposinf",
+    "lcm",
+    "ldexp",
     "left_shift",
     "less",
     "less_equal",
@@ -167,6 +231,7 @@ __all__ = [
     "log2",
     "log10",
     "logaddexp",
+    "logaddexp2",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -176,12 +241,19 @@ __all__ = [
     "mean",
     "min",
     "minimum",
+    "mod",
+    "modf",
     "moveaxis",
     "multiply",
+    "nan_to_num",
     "negative",
+    "nextafter",
     "not_equal",
+    "positive",
+    "pow",
     "power",
     "prod",
+    "rad2deg",
     "radians",
     "ravel",
     "reciprocal",
@@ -195,6 +267,7 @@ __all__ = [
     "sign",
     "signbit",
     "sin",
+    "sinc",
     "sinh",
     "softplus",
     "sort",
@@ -205,6 +278,7 @@ __all__ = [
     "tan",
     "tanh",
     "transpose",
+    "true_divide",
     "trunc",
     "uint32",
     "unique",

@@ -8,7 +8,7 @@ from glsl_dsl.ir import size
 from glsl_dsl.operation import Value, function, inline
 from glsl_dsl.ops import native
 from glsl_dsl.ops.float_parts import SIGN_BIT, has_sign_bit, is_finite
-from glsl_dsl.ops.native import bitcast, float32, int32, isnan, uint32
+from glsl_dsl.ops.native import bitcast, float32, int32, isnan, nan, uint32
 
 
 @inline
@@ -102,9 +102,15 @@ def negative(x: Value) -> Value:
 
 
 @inline
+def positive(x: Value) -> Value:
+    """+x."""
+    return +x
+
+
+@inline
 def square(x: Value) -> Value:
     """x * x."""
-    return x * x
+    return x**2
 
 
 @inline
@@ -149,6 +155,12 @@ def abs(x: Value) -> Value:
     return native.abs(x) if x.dtype == float32 or x.dtype == int32 else x
 
 
+@inline
+def fabs(x: Value) -> Value:
+    """The absolute value, as float32."""
+    return native.abs(float32(x))
+
+
 @function(np.sign, operands="number")
 def sign(x: Value) -> Value:
     """-1, 0 or 1, and NaN for NaN."""
@@ -174,9 +186,19 @@ def trunc(x: Value) -> Value:
 
 
 @inline
-def round(x: Value) -> Value:
-    """Rounds to the nearest integer, halves to the even one."""
-    return native.round_even(x) if x.dtype == float32 else x
+def round(x: Value, *, decimals: int = 0) -> Value:
+    """Rounds to this many decimal places, halves to the even digit."""
+    if decimals == 0:
+        return native.round_even(x) if x.dtype == float32 else x
+    unit = 10 ** (decimals if decimals > 0 else -decimals)
+    if x.dtype == float32:
+        if decimals > 0:
+            return native.round_even(x * unit) / unit
+        return native.round_even(x / unit) * unit
+    if decimals > 0:
+        return x
+    units, rest = x // unit, x % unit
+    return (units + (rest + (units & 1) > unit // 2)) * unit
 
 
 @inline
@@ -189,7 +211,7 @@ def rint(x: Value) -> Value:
 def maximum(a: Value, b: Value) -> Value:
     """The larger of the two, or NaN if either is."""
     if a.dtype == float32:
-        return a if a > b or isnan(a) else b
+        return nan if isnan(a) or isnan(b) else native.max(a, b)
     return a | b if a.dtype == bool else native.max(a, b)
 
 
@@ -203,7 +225,7 @@ def fmax(a: Value, b: Value) -> Value:
 def minimum(a: Value, b: Value) -> Value:
     """The smaller of the two, or NaN if either is."""
     if a.dtype == float32:
-        return a if a < b or isnan(a) else b
+        return nan if isnan(a) or isnan(b) else native.min(a, b)
     return a & b if a.dtype == bool else native.min(a, b)
 
 

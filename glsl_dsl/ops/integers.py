@@ -1,4 +1,4 @@
-"""Division, shifts and conversions, defined where GLSL leaves them undefined."""
+"""Division, divisors, shifts and conversions, defined where GLSL leaves them undefined."""
 
 from typing import Any
 
@@ -9,6 +9,9 @@ from glsl_dsl.operation import Value, function, inline
 from glsl_dsl.ops import native
 from glsl_dsl.ops.float_division import float_floor_divide, float_fmod, float_remainder
 from glsl_dsl.ops.native import bitcast, float32, int32, uint32
+
+# Consecutive Fibonacci numbers take the longest, and the 48th is past 32 bits.
+_MOST_EUCLID_STEPS = 48
 
 
 @inline
@@ -58,6 +61,12 @@ def fmod(a: Value, b: Value) -> Value:
 
 
 @inline
+def divmod(a: Value, b: Value) -> Value:
+    """a // b and a % b."""
+    return floor_divide(a, b), remainder(a, b)
+
+
+@inline
 def _as_integers(a: Value, b: Value) -> Value:
     """Both in their common type. `|` refuses floats, and `* 1` makes bools int32."""
     dtype = ((a | b) * 1).dtype
@@ -78,6 +87,35 @@ def right_shift(a: Value, b: Value) -> Value:
     if a.dtype == int32:
         return native.shift_right(a, int32(native.min(uint32(b), 31)))
     return native.shift_right(a, b & 31) if b < 32 else 0
+
+
+@inline
+def gcd(a: Value, b: Value) -> Value:
+    """The greatest common divisor of two integers."""
+    a, b = _as_integers(a, b)
+    divisor, rest = _magnitude(a), _magnitude(b)
+    for _ in range(_MOST_EUCLID_STEPS):
+        if rest == 0:
+            break
+        divisor, rest = rest, native.modulo(divisor, native.max(rest, 1))
+    return bitcast(divisor, a.dtype)
+
+
+@inline
+def lcm(a: Value, b: Value) -> Value:
+    """The least common multiple of two integers. It wraps if it does not fit."""
+    a, b = _as_integers(a, b)
+    divisor = native.max(bitcast(gcd(a, b), uint32), 1)
+    return bitcast(native.quotient(_magnitude(a), divisor) * _magnitude(b), a.dtype)
+
+
+@inline
+def bitwise_count(x: Value) -> Value:
+    """How many bits of an integer's absolute value are 1, as int32."""
+    bits = _magnitude(_as_integers(x, x)[0])
+    pairs = bits - (bits >> 1 & 0x55555555)
+    nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333)
+    return int32((nibbles + (nibbles >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24)
 
 
 def _saturating(dtype: type[np.integer[Any]]) -> Any:
