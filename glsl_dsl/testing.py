@@ -1,0 +1,108 @@
+"""Golden shaders for pytest, which finds the `shader_snapshot` fixture with no conftest.py."""
+
+from __future__ import annotations
+
+import difflib
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from glsl_dsl.program import Program
+
+if TYPE_CHECKING:
+    from syrupy.assertion import SnapshotAssertion
+    from syrupy.extensions.base import AbstractSyrupyExtension
+
+__all__ = ["ShaderSnapshot", "shader_snapshot"]
+
+
+@cache
+def _text_files(suffix: str) -> type[AbstractSyrupyExtension]:
+    # pytest loads this module in every project that has glsl-dsl, with or without syrupy.
+    from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
+
+    class TextFiles(SingleFileSnapshotExtension):
+        file_extension = suffix
+        _write_mode = WriteMode.TEXT
+
+    return TextFiles
+
+
+def _parts(compared: object) -> tuple[str, dict[str, str]]:
+    """The files' suffix, and each one's text by what sets its name apart."""
+    if isinstance(compared, str):
+        return "glsl", {"": compared}
+    if not isinstance(compared, Program):
+        raise TypeError(
+            f"a shader snapshot is of a Program, as from `op.compile(...)`, or of text, "
+            f"not of {compared!r:.60}"
+        )
+    if compared.target == "tfjs":
+        return "js", {"": next(iter(compared.files().values()))}
+    sources = [shader.source for shader in compared.passes]
+    if not sources:
+        raise ValueError(f"`{compared.name}` has no shader to compare")
+    if len(sources) == 1:
+        return "glsl", {"": sources[0]}
+    return "glsl", {f"pass-{number}": text for number, text in enumerate(sources, 1)}
+
+
+class ShaderSnapshot:
+    """Equals a `Program` whose shaders, or a text that, are as stored: one file for each."""
+
+    def __init__(self, snapshot: SnapshotAssertion) -> None:
+        self._snapshot = snapshot
+        self._name = ""
+        self._taken: set[str] = set()
+        self._difference: list[str] = []
+
+    def __call__(self, name: str) -> ShaderSnapshot:
+        """Names the next comparison's files, for a test that makes several."""
+        self._name = name
+        return self
+
+    def __repr__(self) -> str:
+        return "shader_snapshot"
+
+    def __eq__(self, compared: object) -> bool:
+        name, self._name = self._name, ""
+        if name in self._taken:
+            raise ValueError('give each comparison of a test its own name: shader_snapshot("...")')
+        self._taken.add(name)
+        suffix, parts = _parts(compared)
+        self._difference = []
+        for part, text in parts.items():
+            label = "-".join(filter(None, (name, part)))
+            if self._snapshot(name=label, extension_class=_text_files(suffix)) != text:
+                self._difference += self._last_difference(text)
+        return not self._difference
+
+    def _last_difference(self, text: str) -> list[str]:
+        result = self._snapshot.executions[self._snapshot.num_executions - 1]
+        if result.exception:
+            raise result.exception
+        file = Path(result.snapshot_location).name
+        if result.recalled_data is None:
+            return [f"{file} does not exist yet"]
+        stored = str(result.recalled_data).split("\n")
+        return [*difflib.unified_diff(stored, text.split("\n"), file, "generated", lineterm="")]
+
+
+@pytest.fixture
+def shader_snapshot(request: pytest.FixtureRequest) -> ShaderSnapshot:
+    """`assert op.compile(shape) == shader_snapshot`; `--snapshot-update` accepts a change."""
+    try:
+        return ShaderSnapshot(request.getfixturevalue("snapshot"))
+    except pytest.FixtureLookupError:
+        pass
+    pytest.fail("shader snapshots need syrupy: `pip install syrupy`", pytrace=False)
+
+
+def pytest_assertrepr_compare(left: object, right: object) -> list[str] | None:
+    for side in (left, right):
+        if isinstance(side, ShaderSnapshot):
+            headline = "the shaders are as stored; to accept these, run `pytest --snapshot-update`"
+            return [headline, *side._difference]
+    return None
