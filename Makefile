@@ -1,0 +1,50 @@
+# Each target works alone on a fresh clone, and installs what it needs.
+
+PYTHON ?= python3
+BIN := .venv/bin
+SYSTEM := PYTHON="$(PYTHON)" sh tools/system_packages.sh
+
+.PHONY: demo test lint bench goldens setup run-packages test-packages
+.NOTPARALLEL:
+
+demo: run-packages .venv/run.stamp
+	@$(BIN)/python examples/demo.py
+
+test: lint
+	$(BIN)/python -m pytest -n 2
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
+	npm run --silent check
+
+bench: setup
+	$(BIN)/python -m benchmarks
+
+goldens: setup
+	$(BIN)/python -m pytest tests/test_goldens.py --snapshot-update
+
+setup: test-packages .venv/dev.stamp node_modules/.stamp
+
+run-packages:
+	@$(SYSTEM) run
+
+test-packages:
+	@$(SYSTEM) test
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/run.stamp: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/dev.stamp: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	@touch $@ .venv/run.stamp
+
+node_modules/.stamp: package.json
+	npm install --no-audit --no-fund
+	@touch $@

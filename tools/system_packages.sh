@@ -1,0 +1,42 @@
+#!/bin/sh
+# Finds the system packages that are missing to `run` or to `test` glsl-dsl. As root on Debian or
+# Ubuntu it installs them; otherwise it prints the one command that does.
+set -eu
+
+missing=""
+want() { missing="$missing $*"; }
+has() { command -v "$1" >/dev/null 2>&1; }
+is_installed() { dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q "ok installed"; }
+
+if has apt-get; then
+    "${PYTHON:-python3}" -c "import ensurepip" 2>/dev/null || want python3-venv
+    for package in libegl1 libgl1 libgl1-mesa-dri; do
+        is_installed "$package" || want "$package"
+    done
+fi
+if [ "$1" = test ]; then
+    has glslangValidator || want glslang-tools
+    has chromium || has chromium-browser || has google-chrome || want chromium
+    has node || want nodejs
+    has npm || want npm
+fi
+[ -n "$missing" ] || exit 0
+
+if ! has apt-get; then
+    echo "Install your system's equivalents of these Debian packages:$missing" >&2
+    echo "Tests that need a missing one are skipped." >&2
+    exit 0
+fi
+if grep -qs '^ID=ubuntu' /etc/os-release; then
+    missing=$(echo "$missing" | sed 's/chromium/chromium-browser/')
+fi
+install="apt-get install -y --no-install-recommends$missing"
+if [ "$(id -u)" != 0 ]; then
+    echo "Some system packages are missing. Run this, and then make again:" >&2
+    echo "    sudo apt-get update && sudo $install" >&2
+    exit 1
+fi
+export DEBIAN_FRONTEND=noninteractive
+# One unreachable source fails the update, though the others may have everything.
+apt-get update -qq || true
+$install -qq
