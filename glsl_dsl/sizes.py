@@ -19,16 +19,28 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def encode(dim: Dim) -> Size:
-    terms = [
-        _chain("*", [*([factor] if factor != 1 or not atoms else []), *map(_encode_atom, atoms)])
-        for atoms, factor in size.terms_of(dim).items()
-    ]
-    return _chain("+", terms or [0])
+class SizeTable:
+    """Encodes expressions. Each shared part is written once, as an entry that later ones name."""
 
+    def __init__(self) -> None:
+        self.entries: list[dict[str, Any]] = []
+        self._encoded: dict[Atom, Size] = {}
 
-def _encode_atom(atom: Atom) -> Size:
-    return [atom.kind, *map(encode, atom.args)] if atom.args else atom.key
+    def encode(self, dim: Dim) -> Size:
+        terms = [
+            _chain("*", [*([factor] if factor != 1 or not atoms else []), *map(self._atom, atoms)])
+            for atoms, factor in size.terms_of(dim).items()
+        ]
+        return _chain("+", terms or [0])
+
+    def _atom(self, atom: Atom) -> Size:
+        if atom.args and atom not in self._encoded:
+            formula = self._encoded[atom] = [atom.kind, *map(self.encode, atom.args)]
+            # The table is worked out once, before any loop has a counter.
+            if not any(size.is_counter(name) for arg in atom.args for name in size.names_in(arg)):
+                name = self._encoded[atom] = f"#{len(self.entries) + 1}"
+                self.entries.append({"name": name, "size": formula})
+        return self._encoded.get(atom, atom.key)
 
 
 def _chain(symbol: str, operands: list[Size]) -> Size:
@@ -44,14 +56,25 @@ def evaluate(expression: Size, sizes: Mapping[str, int]) -> int:
     return int(OPERATORS[symbol](evaluate(left, sizes), evaluate(right, sizes)))
 
 
-def describe(expression: Size) -> int | str:
-    """For people: a number, a name, or a formula."""
-    decoded = _decode(expression)
-    return decoded if isinstance(decoded, int) else str(decoded)
+def with_table(sizes: Mapping[str, int], manifest: Mapping[str, Any]) -> dict[str, int]:
+    """The named dimensions, and the entries of the manifest's table that follow from them."""
+    known = dict(sizes)
+    for entry in manifest.get("sizes", ()):
+        known[entry["name"]] = evaluate(entry["size"], known)
+    return known
 
 
-def _decode(expression: Size) -> Dim:
-    if isinstance(expression, list):
-        decoded: Dim = OPERATORS[expression[0]](*map(_decode, expression[1:]))
-        return decoded
-    return size.dimension(expression) if isinstance(expression, str) else expression
+def describe(expression: Size, manifest: Mapping[str, Any] | None = None) -> int | str:
+    """For people: a number, a name, or a formula with the manifest's table written out."""
+    table = {entry["name"]: entry["size"] for entry in (manifest or {}).get("sizes", ())}
+
+    def decode(part: Size) -> Dim:
+        if isinstance(part, list):
+            decoded: Dim = OPERATORS[part[0]](*map(decode, part[1:]))
+            return decoded
+        if isinstance(part, int):
+            return part
+        return decode(table[part]) if part in table else size.dimension(part)
+
+    whole = decode(expression)
+    return whole if isinstance(whole, int) else str(whole)

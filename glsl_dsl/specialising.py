@@ -19,7 +19,10 @@ from glsl_dsl.compiler import compile_program
 from glsl_dsl.errors import Error
 from glsl_dsl.front.definition import Definition
 from glsl_dsl.ir import size
-from glsl_dsl.ir.graph import Operand, is_elementwise
+from glsl_dsl.ir.dtypes import INT
+from glsl_dsl.ir.graph import Graph, Operand, is_elementwise
+from glsl_dsl.ir.node import Node, walk
+from glsl_dsl.ir.primitives import ELEMENTWISE
 from glsl_dsl.options import Options
 from glsl_dsl.program import Program
 from glsl_dsl.runtime.launch import Launch
@@ -138,8 +141,10 @@ def _general_program(
     is_flat: bool,
 ) -> Program | None:
     try:
+        graph = trace_call(definition, inputs, constants)
+        if _computes_with_sizes(graph):
+            return None
         if is_flat:
-            graph = trace_call(definition, inputs, constants)
             shapes = {x.shape for x in inputs.values() if not x.uniform}
             only_elements = is_elementwise(graph.outputs) and not graph.looks_at_shapes
             if not only_elements or {output.shape for output in graph.outputs} != shapes:
@@ -147,6 +152,19 @@ def _general_program(
         return compile_program(definition, inputs, constants, options)
     except Error:
         return None
+
+
+def _computes_with_sizes(graph: Graph) -> bool:
+    """Fixed sizes are Python integers, which never wrap as a shader's `x.size << 20` would."""
+    known: set[Node] = set()
+    for node in walk(graph.outputs):
+        if node.op in ("size", "const"):
+            known.add(node)
+        elif node.op in ELEMENTWISE and known.issuperset(node.args):
+            if node.dtype == INT and any(arg.op != "const" for arg in node.args):
+                return True
+            known.add(node)
+    return False
 
 
 def _flattened(inputs: Inputs, layout: str) -> tuple[Inputs, dict[str, int]]:
@@ -176,7 +194,7 @@ def _named(inputs: Inputs) -> tuple[Inputs, dict[str, int]]:
                 shape.append(equal[0])
             else:
                 # Not an identifier, so shaders name it for its role and not for its axis.
-                shape.append(size.dimension(f"#{len(sizes)}"))
+                shape.append(size.dimension(f"@{len(sizes)}"))
                 sizes[str(shape[-1])] = int(size.highest(dim))
         named[name] = replace(operand, shape=tuple(shape))
     return named, sizes

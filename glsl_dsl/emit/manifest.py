@@ -16,7 +16,7 @@ from glsl_dsl.options import Options
 from glsl_dsl.passes.padded_rows import result_row_axis
 from glsl_dsl.plan.kernel import Kernel, Storage
 from glsl_dsl.plan.schedule import Assign, Free, Plan, Repeat, Step, kernels_in, storages_in
-from glsl_dsl.sizes import encode
+from glsl_dsl.sizes import SizeTable
 
 FORMAT = 1
 
@@ -32,6 +32,7 @@ class ManifestWriter:
         self.target = TARGETS[options.target]
         self.stem = file_stem(graph.name)
         self.count = sum(1 for plan in plans for _ in kernels_in(plan.steps))
+        self.table = SizeTable()
         self.passes: list[dict[str, Any]] = []
         self.sources: dict[str, str] = {}
 
@@ -42,12 +43,18 @@ class ManifestWriter:
         graph, general = self.graph, self.plans[0]
         steps, *special = (self._steps(plan.steps) for plan in self.plans)
         if special:
-            steps = [{"if_zero": list(map(encode, aligned)), "steps": special[0], "else": steps}]
+            steps = [
+                {
+                    "if_zero": list(map(self.table.encode, aligned)),
+                    "steps": special[0],
+                    "else": steps,
+                }
+            ]
         storages = [*general.inputs.values(), *general.outputs]
         storages += [s for plan in self.plans for step in plan.steps for s in storages_in(step)]
         storage: dict[str, Any] = {}
         for held in storages:
-            storage.setdefault(held.name, _storage(held))
+            storage.setdefault(held.name, self._storage(held))
         return {
             "format": FORMAT,
             "name": graph.name,
@@ -55,16 +62,18 @@ class ManifestWriter:
             "layout": self.options.layout,
             "math": self.options.math,
             "inputs": [
-                _port(name, x.dtype, x.shape, x.row_axis) | {"uniform": x.uniform}
+                self._port(name, x.dtype, x.shape, x.row_axis) | {"uniform": x.uniform}
                 for name, x in graph.inputs.items()
             ],
             "outputs": [
-                _port(held.name, node.dtype, node.shape, result_row_axis(graph, node))
+                self._port(held.name, node.dtype, node.shape, result_row_axis(graph, node))
                 for node, held in zip(graph.outputs, general.outputs, strict=True)
             ],
             "several": graph.several,
+            "sizes": self.table.entries,
             "requirements": [
-                {"not_negative": encode(r.value), "message": r.message} for r in requirements
+                {"not_negative": self.table.encode(r.value), "message": r.message}
+                for r in requirements
             ],
             "storage": storage,
             **self._vertex(),
@@ -87,10 +96,14 @@ class ManifestWriter:
             case Assign():
                 return {"assign": {to.name: source.name for to, source in step.sources.items()}}
             case Free():
-                return {"free": [storage.name for storage in step.storages]}
+                return {"free": step.names}
             case Repeat():
                 body = self._steps(step.steps)
-                return {"repeat": encode(step.count), "counter": step.counter, "steps": body}
+                return {
+                    "repeat": self.table.encode(step.count),
+                    "counter": step.counter,
+                    "steps": body,
+                }
         self.passes.append(self._pass(step, len(self.passes) + 1))
         return {"run": len(self.passes) - 1}
 
@@ -104,22 +117,21 @@ class ManifestWriter:
             "file": file,
             "inputs": [{"name": name, "storage": s.name} for name, s in shader.inputs.items()],
             "outputs": [storage.name for storage in kernel.outputs],
-            "uniforms": [_uniform(name, node) for name, node in shader.uniforms.items()],
+            "uniforms": [self._uniform(name, node) for name, node in shader.uniforms.items()],
             **({"texels_per_group": shader.texels_per_group} if self.target.buffers else {}),
             "work": list(kernel.work),
         }
 
+    def _port(self, name: str, dtype: str, shape: Shape, row_axis: int | None) -> dict[str, Any]:
+        port = {"name": name, "dtype": dtype, "shape": list(map(self.table.encode, shape))}
+        return port if row_axis is None else port | {"row_axis": row_axis}
 
-def _port(name: str, dtype: str, shape: Shape, row_axis: int | None) -> dict[str, Any]:
-    port = {"name": name, "dtype": dtype, "shape": list(map(encode, shape))}
-    return port if row_axis is None else port | {"row_axis": row_axis}
+    def _storage(self, storage: Storage) -> dict[str, Any]:
+        shape = list(map(self.table.encode, storage.shape))
+        return {"dtype": storage.dtype, "shape": shape, "texels": self.table.encode(storage.texels)}
 
-
-def _storage(storage: Storage) -> dict[str, Any]:
-    shape = list(map(encode, storage.shape))
-    return {"dtype": storage.dtype, "shape": shape, "texels": encode(storage.texels)}
-
-
-def _uniform(name: str, node: Node) -> dict[str, Any]:
-    origin = {"input": node.attr} if node.op == "uniform" else {"size": encode(node.attr)}
-    return {"name": name, "dtype": node.dtype, **origin}
+    def _uniform(self, name: str, node: Node) -> dict[str, Any]:
+        origin = (
+            {"input": node.attr} if node.op == "uniform" else {"size": self.table.encode(node.attr)}
+        )
+        return {"name": name, "dtype": node.dtype, **origin}

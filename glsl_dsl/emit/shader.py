@@ -11,18 +11,18 @@ from glsl_dsl.emit.statements import Body
 from glsl_dsl.emit.syntax import SCALAR_TYPES, VECTOR_TYPES, Code, call, type_name
 from glsl_dsl.emit.targets import TARGETS
 from glsl_dsl.emit.templates import render
-from glsl_dsl.ir import build
+from glsl_dsl.ir import build, size
 from glsl_dsl.ir.dtypes import BOOL, FLOAT, INT, UINT, DType
-from glsl_dsl.ir.node import Node, walk
+from glsl_dsl.ir.node import Node, make, walk
 from glsl_dsl.ir.shapes import product
-from glsl_dsl.ir.size import Dim
+from glsl_dsl.ir.size import Dim, Shape
 from glsl_dsl.options import Options
 from glsl_dsl.plan.kernel import Kernel, Storage
-from glsl_dsl.plan.layouts import width_shift
+from glsl_dsl.plan.layouts import texture_size, width_shift
 
 _SAMPLERS = {FLOAT: "sampler2D", INT: "isampler2D", UINT: "usampler2D"}
 _GROUP_SIZE = 128
-_TEMPLATE_NAMES = ("pixel", "texel", "group", "member")
+_TEMPLATE_NAMES = ("here", "centre", "texel", "group", "member")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Shader:
 
 def stored_dtype(dtype: DType) -> DType:
     return UINT if dtype == BOOL else dtype
+
+
+def _brief(shape: Shape) -> str:
+    return ", ".join(text if len(text) < 24 else "?" for text in map(str, shape))
 
 
 def write_shader(kernel: Kernel, options: Options, title: str) -> Shader:
@@ -55,9 +59,11 @@ class _ShaderWriter(Module):
         fetches = [node for node in self.nodes if node.op == "fetch"]
         kind = "buffer" if self.target.buffers else "texture"
         storages = dict.fromkeys(node.attr for node in fetches)
-        self.inputs = {storage: self.namer.fresh(f"{storage.name}_{kind}") for storage in storages}
+        self.inputs = {storage: self.namer.fresh(f"{storage.label}_{kind}") for storage in storages}
         indexed = dict.fromkeys(node.attr for node in fetches if node.args and kind == "texture")
-        self.accessors = {storage: self.namer.fresh(f"{storage.name}_texel") for storage in indexed}
+        self.accessors = {
+            storage: self.namer.fresh(f"{storage.label}_texel") for storage in indexed
+        }
         self.outputs = [self.namer.fresh("result") for _ in kernel.outputs]
         self.uniforms: dict[Node, str] = {}
 
@@ -76,24 +82,38 @@ class _ShaderWriter(Module):
         text = str(node.attr)
         if node.op == "uniform" or text.isidentifier():
             return text
-        if text.startswith("step ") and text[5:].isdigit():
+        if size.is_counter(text):
             return "step_number"
-        return "count" if node.attr == product(self.kernel.outputs[0].shape) else "size"
+        is_count = node.attr == product(self.kernel.outputs[0].shape)
+        return self.kernel.names.get(node, "count" if is_count else "size")
 
     def leaf(self, node: Node, operands: Sequence[Code]) -> Code:
         if node.op in ("texel", "member"):
             return Code(node.op)
         if node.op != "fetch":
             return Code(self.uniforms[node])
-        if not self.target.buffers:
-            accessor = self.accessors[node.attr] if operands else None
-            return call(accessor, *operands) if accessor else self._fetch(node.attr, "pixel")
-        element = Code(f"{self.inputs[node.attr]}[{operands[0] if operands else 'texel'}]")
-        return self._as_value(node.attr, element)
+        storage, name = node.attr, self.inputs[node.attr]
+        if self.target.buffers:
+            return self._as_value(storage, Code(f"{name}[{operands[0] if operands else 'texel'}]"))
+        if operands:
+            return call(self.accessors[storage], *operands)
+        return self._sampled(storage, f"texture({name}, here)")
 
-    def _fetch(self, storage: Storage, position: str) -> Code:
-        texel = f"texelFetch({self.inputs[storage]}, {position}, 0)"
+    def _sampled(self, storage: Storage, texel: str) -> Code:
         return self._as_value(storage, Code(texel if self.vector else texel + ".x"))
+
+    def _normalised(self, position: str, storage: Storage) -> str:
+        """A position in texels as a texture coordinate."""
+        if isinstance(storage.texels, int):
+            return f"{position} * (1.0 / vec2{texture_size(storage.texels)})"
+        bits = width_shift(storage.texels)
+        width = size.power(2, bits)
+        sides = {"width": width, "height": size.maximum(size.ceil_divide(storage.texels, width), 1)}
+        names = (
+            self._uniform(make("size", (), side, FLOAT, ()), f"{storage.label}_{role}")
+            for role, side in sides.items()
+        )
+        return f"{position} / vec2({', '.join(names)})"
 
     def _as_value(self, storage: Storage, stored: Code) -> Code:
         return call(type_name(BOOL, self.vector), stored) if storage.dtype == BOOL else stored
@@ -111,23 +131,23 @@ class _ShaderWriter(Module):
         }
         if storage in self.accessors:
             bits = width_shift(storage.texels)
-            shift = self._size(bits, f"{storage.name}_width_bits")
+            shift = self._size(bits, f"{storage.label}_width_bits")
             mask = (1 << bits) - 1 if isinstance(bits, int) else f"((1 << {shift}) - 1)"
-            described["fetch"] = self._fetch(storage, f"ivec2(texel & {mask}, texel >> {shift})")
+            # An accessor may be called in a loop, where `texture` has no defined level of detail.
+            read = f"textureLod({self.inputs[storage]}, {self._normalised('centre', storage)}, 0.0)"
+            described |= {"shift": shift, "mask": mask, "fetch": self._sampled(storage, read)}
         return described
 
     def _position(self) -> dict[str, Any]:
-        """How an invocation finds its texel, and whether some have none."""
-        texels = self.kernel.outputs[0].texels
+        """How an invocation finds its texel."""
+        output = self.kernel.outputs[0]
         if self.target.buffers:
-            return {"end": self._size(texels, "texels")}
-        bits = width_shift(texels)
-        is_full = isinstance(texels, int) and isinstance(bits, int) and texels % (1 << bits) == 0
+            return {"end": self._size(output.texels, "texels")}
+        uses_texel = any(node.op == "texel" for node in self.nodes)
+        reads_here = any(node.op == "fetch" and not node.args for node in self.nodes)
         return {
-            "shift": self._size(bits, "width_bits"),
-            "end": None if is_full else self._size(texels, "texels"),
-            "uses_texel": any(node.op == "texel" for node in self.nodes),
-            "uses_pixel": any(node.op == "fetch" and not node.args for node in self.nodes),
+            "shift": self._size(width_shift(output.texels), "width_bits") if uses_texel else None,
+            "here": self._normalised("gl_FragCoord.xy", output) if reads_here else None,
         }
 
     def write(self, title: str) -> Shader:
@@ -165,6 +185,6 @@ class _ShaderWriter(Module):
     def _comments(self, title: str) -> list[str]:
         lines = [f"{title}, {self.layout} layout. Generated by glsl-dsl."]
         for arrow, storages in (("in ", self.inputs), ("out", self.kernel.outputs)):
-            lines += [f"  {arrow} {s.name}: {s.dtype}{list(s.shape)}" for s in storages]
+            lines += [f"  {arrow} {s.name}: {s.dtype}[{_brief(s.shape)}]" for s in storages]
         # Plain ASCII on one line, with no backslash to splice the next line in.
         return [line.encode("unicode_escape").decode().replace("\\", "%") for line in lines]

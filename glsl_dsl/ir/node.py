@@ -39,6 +39,8 @@ class Loop:
     """The identity of one loop. `name` is its counter's."""
 
     name: str
+    # It repeats a fold, and the shapes of its values depend on its counter.
+    shrinks: bool = False
 
 
 class Node:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 Dim: TypeAlias = "int | Expr"
@@ -27,6 +28,11 @@ class Atom:
     varying: frozenset[str] = field(compare=False)
     # An exclusive bound that may be symbolic, where `high` can only say "infinite".
     limit: Dim | None = field(compare=False, default=None)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        inner = (arg.names for arg in self.args if isinstance(arg, Expr))
+        return frozenset[str]().union(*inner) if self.args else frozenset([self.key])
 
 
 Monomial: TypeAlias = tuple[Atom, ...]
@@ -47,6 +53,10 @@ class Expr:
         self.low: float = sum(low for low, _ in ranges)
         self.high: float = sum(high for _, high in ranges)
 
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset[str]().union(*(atom.names for atoms in self.terms for atom in atoms))
+
     def __repr__(self) -> str:
         return self.key
 
@@ -57,12 +67,16 @@ class Expr:
         return isinstance(other, Expr) and self.key == other.key
 
     def __add__(self, other: Dim) -> Dim:
+        if other == 0:
+            return self
         total = dict(self.terms)
         for atoms, factor in terms_of(other).items():
             total[atoms] = total.get(atoms, 0) + factor
         return from_terms(total)
 
     def __mul__(self, other: Dim) -> Dim:
+        if other == 1:
+            return self
         total: Terms = {}
         for left, left_factor in self.terms.items():
             for right, right_factor in terms_of(other).items():
@@ -138,6 +152,15 @@ def only_atom(value: Dim) -> Atom | None:
 def dimension(name: str) -> Expr:
     """A size that the host knows before it draws."""
     return Expr({(Atom(name, "name", (), 0, math.inf, frozenset()),): 1})
+
+
+def counter(number: int) -> Expr:
+    """The counter of a loop that the host runs. No dimension's name has a space."""
+    return dimension(f"step {number}")
+
+
+def is_counter(name: str) -> bool:
+    return name.startswith("step ")
 
 
 def variable(name: str, low: float, high: float, limit: Dim | None = None) -> Dim:
@@ -336,13 +359,13 @@ OPERATIONS: dict[str, Callable[[Dim, Dim], Dim]] = {
 
 def substitute(value: Dim, bindings: Mapping[str, Dim]) -> Dim:
     """`value` with some names replaced; an `int` once all of them are."""
-    if isinstance(value, int):
+    if isinstance(value, int) or value.names.isdisjoint(bindings):
         return value
     total: Dim = 0
     for atoms, factor in value.terms.items():
         term: Dim = factor
         for atom in atoms:
-            if atom.args:
+            if atom.args and not atom.names.isdisjoint(bindings):
                 term *= OPERATIONS[atom.kind](*(substitute(arg, bindings) for arg in atom.args))
             else:
                 term *= bindings[atom.key] if atom.key in bindings else Expr({(atom,): 1})
@@ -351,10 +374,4 @@ def substitute(value: Dim, bindings: Mapping[str, Dim]) -> Dim:
 
 
 def names_in(value: Dim) -> list[str]:
-    found = (
-        name
-        for atoms in terms_of(value)
-        for atom in atoms
-        for name in ([n for arg in atom.args for n in names_in(arg)] if atom.args else [atom.key])
-    )
-    return list(dict.fromkeys(found))
+    return sorted(value.names) if isinstance(value, Expr) else []

@@ -6,13 +6,16 @@ A `fold` takes operands of shape (outer, length) or (outer, length, inner), and 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from glsl_dsl import limits
 from glsl_dsl.ir import build, size
+from glsl_dsl.ir.dtypes import BOOL
 from glsl_dsl.ir.graph import Reducer
-from glsl_dsl.ir.node import Node, make
+from glsl_dsl.ir.node import Loop, Node, make
 from glsl_dsl.ir.shapes import product
 from glsl_dsl.ir.size import Dim
 from glsl_dsl.options import Options
@@ -21,6 +24,8 @@ from glsl_dsl.options import Options
 _STEPS = 32
 # Invocations of a compute shader that share one window.
 TEAM = 64
+# Loops of folds never nest, so one counter serves them all.
+SHRINKING_STEP = size.counter(0)
 
 
 class Fold(NamedTuple):
@@ -58,43 +63,73 @@ def _runs(axes: Sequence[int], shape: size.Shape) -> list[range]:
 
 def _fold_axis(values: Sequence[Node], reducer: Reducer, options: Options) -> list[Node]:
     outer, length, *inner = values[0].shape
-    stages = list(_stages(length, bool(inner), options))
-    if inner and len(stages) > 1 and options.layout == "dense":
-        # Rows of whole texels keep the four lanes of a partial result in one window.
-        pitch = 4 * size.ceil_divide(inner[0], 4)
-        values = [build.resize(value, (outer, length, pitch)) for value in values]
-    for at, (window, team) in enumerate(stages):
-        windows = 1 if at == len(stages) - 1 else size.ceil_divide(values[0].shape[1], window)
-        shape = (outer, windows, *values[0].shape[2:])
-        fold = make("fold", values, Fold(reducer, window, team), values[0].dtype, shape)
-        values = [build.result(fold, k, value.dtype, shape) for k, value in enumerate(values)]
+    folding = _Folding(reducer, 1 if inner else 4, options)
+    if size.highest(length) > folding.longest_last():
+        if inner and options.layout == "dense":
+            # Rows of whole texels keep the four lanes of a partial result in one window.
+            pitch = 4 * size.ceil_divide(inner[0], 4)
+            values = [build.resize(value, (outer, length, pitch)) for value in values]
+        values = folding.shortened(values)
+    values = folding.fold(values, values[0].shape[1], 1)
     return [build.resize(value, (outer, 1, *inner)) for value in values]
 
 
-def _stages(length: Dim, has_inner: bool, options: Options) -> Iterator[tuple[Dim, int]]:
-    """The window and the team of each fold. The last window is all that is left."""
-    lanes = 1 if has_inner else 4
+@dataclass(frozen=True)
+class _Folding:
+    reducer: Reducer
+    # How many values along the axis one read gives.
+    lanes: int
+    options: Options
 
-    def team_for(count: Dim) -> int:
-        shares = options.target == "compute" and not has_inner
-        return TEAM if shares and size.highest(count) > lanes * _STEPS else 1
+    def _team(self, window: Dim) -> int:
+        can_share = self.options.target == "compute" and self.lanes > 1
+        return TEAM if can_share and size.highest(window) > 2 * self.lanes * _STEPS else 1
 
-    def balanced(count: Dim) -> Dim:
+    def _widest(self) -> int:
+        return self.options.window or self.lanes * _STEPS * self._team(limits.ELEMENTS)
+
+    def longest_last(self) -> int:
+        """A last pass may do double the work, to save one more."""
+        return self.options.window or 2 * self._widest()
+
+    def fold(self, values: Sequence[Node], window: Dim, windows: Dim) -> list[Node]:
+        outer, _, *inner = values[0].shape
+        attr, shape = Fold(self.reducer, window, self._team(window)), (outer, windows, *inner)
+        fold = make("fold", values, attr, values[0].dtype, shape)
+        return [build.result(fold, at, value.dtype, shape) for at, value in enumerate(values)]
+
+    def _balanced(self, length: Dim) -> Dim:
         """Equal windows, so that the last is not mostly empty."""
-        windows = size.ceil_divide(count, lanes * _STEPS * team_for(count))
-        return lanes * size.ceil_divide(count, lanes * windows)
+        steps = size.ceil_divide(length, self.lanes * size.ceil_divide(length, self._widest()))
+        return self.options.window or self.lanes * size.minimum(steps, self._widest() // self.lanes)
 
-    if isinstance(length, int):
-        while size.highest(length) > (options.window or 2 * lanes * _STEPS * team_for(length)):
-            window = options.window or balanced(length)
-            yield window, team_for(window)
-            length = size.ceil_divide(length, window)
-    else:
-        # Two folds bring any length within reach of a third, the second by a square root.
-        window = options.window or balanced(length)
-        yield window, team_for(window)
-        length = size.ceil_divide(length, window)
-        window = size.power(2, size.ceil_divide(size.ceil_log(length, 2), 2))
-        yield lanes * window, 1
-        length = size.ceil_divide(length, lanes * window)
-    yield length, team_for(length) if isinstance(length, int) else 1
+    def shortened(self, values: Sequence[Node]) -> Sequence[Node]:
+        """Folds until one last fold can finish."""
+        while True:
+            window = self._balanced(values[0].shape[1])
+            values = self.fold(values, window, size.ceil_divide(values[0].shape[1], window))
+            length = values[0].shape[1]
+            if not isinstance(length, int):
+                return self._repeated(values)
+            if length <= self.longest_last():
+                return values
+
+    def _repeated(self, values: Sequence[Node]) -> list[Node]:
+        """A loop on the host, often of no steps, whose carried tensors shrink at each."""
+        outer, length, *inner = values[0].shape
+        window, loop = self._widest(), Loop("fold", shrinks=True)
+
+        def left_after(steps: Dim) -> Dim:
+            return size.ceil_divide(length, size.power(window, steps))
+
+        before = left_after(SHRINKING_STEP)
+        carried = [
+            build.carry(loop, at, value.dtype, (outer, before, *inner))
+            for at, value in enumerate(values, start=1)
+        ]
+        following = self.fold(carried, window, size.ceil_divide(before, window))
+        steps = size.ceil_log(size.ceil_divide(length, self.longest_last()), window)
+        parts = (build.size_value(steps), build.FALSE, *values, build.FALSE, *following)
+        whole = make("loop", parts, loop, BOOL, ())
+        shape = (outer, size.minimum(left_after(steps), self.longest_last()), *inner)
+        return [build.result(whole, at, v.dtype, shape) for at, v in enumerate(values, start=1)]

@@ -36,6 +36,8 @@ class FoldLowering:
         self.reducer, self.window, self.team = fold.attr
         self.length: Dim = fold.args[0].shape[1]
         self.layout, self.indices, self.names = layout, indices, names
+        for role in ("length", "window", "windows"):
+            names.setdefault(build.size_value(getattr(self, role)), role)
 
     def lower(self, coordinates: Shape) -> Asking[list[Node]]:
         outer, which, *inner = coordinates
@@ -71,6 +73,7 @@ class FoldLowering:
     ) -> list[Node]:
         starts = [build.broadcast(a, b.shape) for a, b in zip(initial, following, strict=True)]
         count = self.indices.node(trips)
+        self.names.setdefault(count, f"{loop.name}s")
         return build.loop_results(loop, count, [build.FALSE, *starts], [build.FALSE, *following])[
             1:
         ]
@@ -125,7 +128,7 @@ class FoldLowering:
             texel, early = size.divide(outer * self.length + start, 4)
             first = 4 * texel - outer * self.length
         trips = size.ceil_divide(self.window + int(size.highest(early)), 4 * self.team)
-        loop = Loop("quad")
+        loop = Loop("read")
         step = self.indices.position(build.counter(loop), trips) * self.team
         step += self.indices.position(make("member", (), None, INT, ()), self.team)
         values = yield from ask_for(self.operands, (outer, first + 4 * step + LANE))

@@ -36,6 +36,8 @@ class Storage:
     dtype: DType
     shape: Shape
     texels: Dim
+    # What shaders call it. Unlike the name it need not be unique, so equal passes read alike.
+    label: str
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from glsl_dsl.ir import size
+from glsl_dsl.ir import build, size
 from glsl_dsl.ir.node import Node, make
 from glsl_dsl.ir.shapes import flatten
 from glsl_dsl.ir.size import Dim, Shape
+from glsl_dsl.options import Options
 from glsl_dsl.plan import kernel
 from glsl_dsl.plan.indices import Indices
 from glsl_dsl.plan.kernel import VECTOR, Storage
@@ -13,9 +14,17 @@ from glsl_dsl.plan.layouts import LANE, locate
 
 
 class Loads:
-    def __init__(self, layout: str, indices: Indices, output: Storage, texel: Dim) -> None:
-        self._layout, self._indices = layout, indices
-        self._output, self._texel = output, texel
+    def __init__(
+        self,
+        options: Options,
+        indices: Indices,
+        output: Storage,
+        texel: Dim,
+        names: dict[Node, str],
+    ) -> None:
+        self._layout, self._indices = options.layout, indices
+        self._in_buffers = options.target == "compute"
+        self._output, self._texel, self._names = output, texel, names
 
     def load(self, storage: Storage, coordinates: Shape) -> Node:
         indices = self._indices
@@ -51,9 +60,11 @@ class Loads:
         shape = () if self._layout == "unpacked" else VECTOR
         return make("fetch", texel, storage, storage.dtype, shape)
 
-    @staticmethod
-    def _inside(storage: Storage, texel: Dim) -> Dim:
-        """A read outside a texture is undefined, even where its value is then dropped."""
+    def _inside(self, storage: Storage, texel: Dim) -> Dim:
+        """A read outside a buffer is undefined, even where its value is then dropped."""
+        if not self._in_buffers:
+            return texel
         if not size.below(texel, storage.texels):
             texel = size.minimum(texel, storage.texels - 1)
+            self._names.setdefault(build.size_value(storage.texels - 1), f"{storage.label}_last")
         return texel if size.lowest(texel) >= 0 else size.maximum(texel, 0)

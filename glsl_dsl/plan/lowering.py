@@ -16,13 +16,14 @@ from glsl_dsl.ir.node import Loop, Node, loop_parts, make
 from glsl_dsl.ir.primitives import ELEMENTWISE, VIEWS
 from glsl_dsl.ir.shapes import broadcast_coordinates, broadcast_shapes, reshape_coordinates
 from glsl_dsl.ir.size import Dim, Shape
+from glsl_dsl.options import Options
 from glsl_dsl.passes import polish
 from glsl_dsl.passes.simplify import simplify, unbroadcast
 from glsl_dsl.plan import kernel
 from glsl_dsl.plan.folds import Asking, FoldLowering
 from glsl_dsl.plan.indices import Indices
 from glsl_dsl.plan.kernel import VECTOR, Kernel, Storage
-from glsl_dsl.plan.layouts import contents
+from glsl_dsl.plan.layouts import contents, texture_size
 from glsl_dsl.plan.loads import Loads
 
 
@@ -31,10 +32,10 @@ def lower(
     stored: Mapping[Node, Storage],
     counters: Mapping[Loop, Dim],
     names: Mapping[Node, str],
-    layout: str,
+    options: Options,
 ) -> Kernel:
     """`stored` is what can be read; `counters` belong to the loops that the host runs."""
-    return _Lowering(written, stored, counters, names, layout).kernel()
+    return _Lowering(written, stored, counters, names, options).kernel()
 
 
 class _Lowering:
@@ -44,16 +45,17 @@ class _Lowering:
         stored: Mapping[Node, Storage],
         counters: Mapping[Loop, Dim],
         names: Mapping[Node, str],
-        layout: str,
+        options: Options,
     ) -> None:
         self.written, self.stored, self.counters = written, stored, counters
-        self.graph_names, self.layout = names, layout
+        self.graph_names, self.layout = names, options.layout
+        self.in_textures = options.target != "compute"
         self.output = next(iter(written.values()))
         self.indices = Indices()
-        self.texel = self.indices.position(make("texel", (), None, INT, ()), self.output.texels)
-        self.loads = Loads(layout, self.indices, self.output, self.texel)
-        self.coordinates, self.edges = contents(layout, self.output.shape, self.texel)
         self.names: dict[Node, str] = {}
+        self.texel = self.indices.position(make("texel", (), None, INT, ()), self.output.texels)
+        self.loads = Loads(options, self.indices, self.output, self.texel, self.names)
+        self.coordinates, self.edges = contents(self.layout, self.output.shape, self.texel)
         self.work: dict[str, None] = {}
         self.team = 1
         self._values: dict[Any, Node] = {}
@@ -67,8 +69,20 @@ class _Lowering:
             inside = build.both(inside, self.indices.within(position, end))
         self.names[inside] = "in_bounds"
         results = [self._zero_padded(self._resolve(node), inside) for node in self.written]
+        if self.in_textures and not (self.layout == "dense" and inside.op == "lt"):
+            results = [
+                self._zero_padded(unbroadcast(value), self._has_texel()) for value in results
+            ]
         polished, names = polish(results, self.names)
         return Kernel(tuple(self.written.values()), polished, names, self.team, tuple(self.work))
+
+    def _has_texel(self) -> Node:
+        """A texture's last row may go on past the tensor."""
+        texels = self.output.texels
+        if isinstance(texels, int) and texels % texture_size(texels)[0] == 0:
+            return build.TRUE
+        self.names[build.size_value(texels)] = "texels"
+        return kernel.apply("lt", self.indices.node(self.texel), build.size_value(texels))
 
     def _zero_padded(self, value: Node, inside: Node) -> Node:
         zero = build.const(0, value.dtype)
@@ -114,7 +128,7 @@ class _Lowering:
         storage = self.stored.get(node)
         if storage and storage != self.written.get(node):
             value = self.loads.load(storage, coordinates)
-            self.names.setdefault(value, storage.name)
+            self.names.setdefault(value, storage.label)
             return value
         if node.op == "convert" and node.args[0].op == "size" and node.dtype == FLOAT:
             return make("size", (), node.args[0].attr, FLOAT, ())  # it may not fit in an int32
@@ -154,7 +168,8 @@ class _Lowering:
         fold = FoldLowering(result.args[0], self.layout, self.indices, self.names)
         self.team = max(self.team, fold.team)
         values = yield from fold.lower(coordinates)
-        self.work[f"fold of {fold.reducer.name} over windows of {fold.window}"] = None
+        window = f" over windows of {fold.window}" if isinstance(fold.window, int) else ""
+        self.work[f"fold of {fold.reducer.name}{window}"] = None
         return values
 
     def _loop(self, result: Node, coordinates: Shape) -> Asking[list[Node]]:

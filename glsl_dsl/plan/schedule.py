@@ -8,13 +8,14 @@ from itertools import count, groupby
 from typing import TypeAlias
 
 from glsl_dsl import limits
-from glsl_dsl.ir import build, size
+from glsl_dsl.ir import size
 from glsl_dsl.ir.graph import Graph
 from glsl_dsl.ir.node import Loop, Node, loop_parts, walk
 from glsl_dsl.ir.size import Dim, Shape
 from glsl_dsl.options import Options
 from glsl_dsl.passes.carries import used_positions
 from glsl_dsl.passes.padded_rows import stored_shape
+from glsl_dsl.passes.windows import SHRINKING_STEP
 from glsl_dsl.plan.kernel import Kernel, Storage
 from glsl_dsl.plan.layouts import texel_count
 from glsl_dsl.plan.lowering import lower
@@ -33,7 +34,7 @@ class Assign:
 
 @dataclass(frozen=True)
 class Free:
-    storages: list[Storage]
+    names: list[str]
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class _Scheduler:
     """A task is a node that a pass writes, or a loop that the host runs."""
 
     def __init__(self, graph: Graph, options: Options, taken: Sequence[str]) -> None:
-        self.graph, self.layout = graph, options.layout
+        self.graph, self.options, self.layout = graph, options, options.layout
         is_compute = options.target == "compute"
         self.samplers = _BUFFERS_READ if is_compute else limits.SAMPLERS
         self.most_outputs = _BUFFERS_WRITTEN if is_compute else limits.OUTPUTS
@@ -92,6 +93,8 @@ class _Scheduler:
         self.readable: dict[Node, Storage] = {}
         self.written: dict[Node, Storage] = {}
         self.counters: dict[Loop, Dim] = {}
+        # The `carry` and `result` nodes that read each value of a host loop.
+        self.loop_values: dict[tuple[Loop, int], list[Node]] = {}
         self.needs: dict[Node, list[Node]] = {}
         self.reads: dict[Node, list[Node]] = {}
         self.plan = Plan()
@@ -103,17 +106,23 @@ class _Scheduler:
         names = (f"{wanted}_{number}" if number > 1 else wanted for number in count(1))
         name = next(name for name in names if name not in self.taken)
         self.taken.add(name)
-        return Storage(name, node.dtype, node.shape, texel_count(self.layout, node.shape))
+        return self._sized(name, wanted, node)
+
+    def _sized(self, name: str, label: str, node: Node) -> Storage:
+        return Storage(name, node.dtype, node.shape, texel_count(self.layout, node.shape), label)
 
     def _name_inputs_and_outputs(self) -> None:
         for name, operand in self.graph.inputs.items():
             if not operand.uniform:
                 shape = stored_shape(operand.shape, operand.row_axis)
                 texels = texel_count(self.layout, shape)
-                self.plan.inputs[name] = Storage(name, operand.dtype, shape, texels)
+                self.plan.inputs[name] = Storage(name, operand.dtype, shape, texels, name)
         for node in walk(self.graph.outputs):
             if node.op == "input":
                 self.readable[node] = self.plan.inputs[node.attr]
+            elif self.storing.is_given(node):
+                value = node.attr if node.op == "carry" else (node.args[0].attr, node.attr)
+                self.loop_values.setdefault(value, []).append(node)
         self.plan.outputs = [self._storage("result", output) for output in self.graph.outputs]
 
     def _outermost_block(self) -> list[Step]:
@@ -180,41 +189,47 @@ class _Scheduler:
     def _pass(self, tasks: Sequence[Node]) -> Kernel:
         for task in tasks:
             if task not in self.written:
-                fallback = "partial" if task.op == "result" else "stored"
-                self.written[task] = self._storage(self.graph.names.get(task, fallback), task)
+                self.written[task] = self._storage(self._label(task), task)
         outputs = {task: self.written[task] for task in tasks}
         fetched = {read: self.readable[read] for task in tasks for read in self.reads[task]}
         self.readable |= {task: outputs[task] for task in tasks if task in self.storing.stored}
-        return lower(outputs, fetched, self.counters, self.graph.names, self.layout)
+        return lower(outputs, fetched, self.counters, self.graph.names, self.options)
+
+    def _label(self, task: Node) -> str:
+        if task.op == "result" and task.args[0].op == "fold":
+            return "reduced" if task.shape[1] == 1 else "partial"
+        return self.graph.names.get(task, "stored")
 
     def _repeat(self, loop: Node, inside: frozenset[Loop]) -> list[Step]:
         trips, initial, following = loop_parts(loop)
-        counter = f"step {len(self.counters)}"
-        self.counters[loop.attr] = size.dimension(counter)
+        counter = SHRINKING_STEP if loop.attr.shrinks else size.counter(len(self.counters) + 1)
+        self.counters[loop.attr] = counter
         carried = {}
         for at in self._positions(loop):
-            dtype, shape = following[at].dtype, following[at].shape
-            carry = build.carry(loop.attr, at, dtype, shape)
-            carried[at] = self._storage(self.graph.names.get(carry, "carried"), carry)
-            self.readable[carry] = self.readable[build.result(loop, at, dtype, shape)] = carried[at]
+            readers = self.loop_values.get((loop.attr, at), [following[at]])
+            label = self.graph.names.get(readers[0], "partial" if loop.attr.shrinks else "carried")
+            carried[at] = self._storage(label, readers[0])
+            for reader in self.loop_values.get((loop.attr, at), ()):
+                self.readable[reader] = self._sized(carried[at].name, label, reader)
         entering = Assign({carried[at]: self._held(initial[at]) for at in carried})
         outside = {*self.readable.values(), *self.written.values()}
         body = self._block(inside | {loop.attr})
         body.append(Assign({carried[at]: self._held(following[at]) for at in carried}))
-        return [entering, Repeat(trips.attr, counter, _with_frees(body, keep=outside))]
+        return [entering, Repeat(trips.attr, str(counter), _with_frees(body, keep=outside))]
 
 
 def _with_frees(steps: Sequence[Step], keep: set[Storage]) -> list[Step]:
     """Frees what this block wrote, after the last step that uses it."""
     own = {
-        storage
+        storage.name
         for step in steps
         if isinstance(step, Kernel | Assign)
         for storage in (step.outputs if isinstance(step, Kernel) else step.sources)
-    } - keep
+    } - {storage.name for storage in keep}
     result: list[Step] = []
     for step in reversed(steps):
-        spent = [storage for storage in dict.fromkeys(storages_in(step)) if storage in own]
+        used = dict.fromkeys(storage.name for storage in storages_in(step))
+        spent = [name for name in used if name in own]
         own.difference_update(spent)
         result += [Free(spent), step] if spent else [step]
     return result[::-1]

@@ -40,7 +40,8 @@ class _Use:
 
 
 def nominal(dim: Dim) -> float:
-    return size.highest(size.substitute(dim, dict.fromkeys(size.names_in(dim), _NOMINAL_SIZE)))
+    guesses = {name: 0 if size.is_counter(name) else _NOMINAL_SIZE for name in size.names_in(dim)}
+    return size.highest(size.substitute(dim, guesses))
 
 
 class Storing:
@@ -48,7 +49,7 @@ class Storing:
         order = walk(outputs)
         self.host_loops = host_loops(order)
         self.stored: set[Node] = set()
-        self._trips = {n.attr: nominal(n.args[0].attr) for n in order if n.op == "loop"}
+        self._trips = {n.attr: max(nominal(n.args[0].attr), 1) for n in order if n.op == "loop"}
         self._keys: dict[Hashable, int] = {}
         if not is_elementwise(tuple(outputs)) or self.host_loops:
             self._weigh(order, outputs)
