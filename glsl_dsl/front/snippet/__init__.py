@@ -7,10 +7,11 @@ shows that the four lanes of a vec4 snippet are one op; writer prints that op as
 import re
 from collections.abc import Sequence
 
+from glsl_dsl import limits
 from glsl_dsl.errors import CompileError, Source
 from glsl_dsl.front.snippet.lanes import one_lane
 from glsl_dsl.front.snippet.statements import lower
-from glsl_dsl.front.snippet.syntax import parse
+from glsl_dsl.front.snippet.syntax import SPLIT_IT, parse
 from glsl_dsl.front.snippet.writer import write_op
 
 __all__ = ["translate_snippet"]
@@ -31,7 +32,13 @@ def translate_snippet(
     source = Source(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), filename)
     snippet = parse(source, parameters or ())
     function = lower(snippet, parameters)
-    return write_op(name, function.parameters, one_lane(function, snippet))
+    translation = write_op(name, function.parameters, one_lane(function, snippet))
+    if len(translation) > limits.SOURCE_CHARACTERS:
+        raise CompileError(
+            f"as Python, {filename} comes to more than {limits.SOURCE_CHARACTERS:,} characters",
+            hint=SPLIT_IT,
+        )
+    return translation
 
 
 def _checked(parameters: Sequence[str]) -> list[str]:

@@ -1,8 +1,10 @@
 """Cuts a snippet down to the statements that decide one lane of its result."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import takewhile
 
+from glsl_dsl.errors import CompileError
 from glsl_dsl.front.snippet.scalar import (
     Assign,
     Block,
@@ -15,6 +17,9 @@ from glsl_dsl.front.snippet.scalar import (
     leaves,
     slots_read,
 )
+
+# Each link of a chain such as `c = b; b = a;` costs one more walk over its loop.
+MAX_CHAIN = 32
 
 
 def slice_lane(body: Block, lane: int) -> Block:
@@ -31,6 +36,7 @@ class _Slicer:
         self._lane = lane
         # Kept between visits: they only grow, and starting again is exponential in the nesting.
         self._live_at_head: dict[Loop, set[Slot]] = {}
+        self._walks: Counter[Loop] = Counter()
 
     def block(self, block: Block, live: set[Slot], exits: dict[str, set[Slot]]) -> Block:
         reachable = len(list(takewhile(lambda each: not leaves(each), block))) + 1
@@ -79,3 +85,10 @@ class _Slicer:
                 live |= head
                 return replace(loop, body=body) if body else None
             head |= entering
+            self._walks[loop] += 1
+            if self._walks[loop] > MAX_CHAIN:
+                raise CompileError(
+                    f"this loop hands a value on through more than {MAX_CHAIN} variables, "
+                    "one in each trip",
+                    loop.span,
+                )

@@ -12,11 +12,13 @@ from glsl_dsl.errors import CompileError, Source, Span
 from glsl_dsl.resources import resource_dir
 
 MAX_TOKENS = 30_000
+# Lower than the op language's limit: each level takes several frames of Python's stack.
+MAX_NESTING = 100
 
 Node = Tree[Token]
 
 _BOUNDED_LOOP = "use `for (int i = 0; i < N; i++)` with `break`, so that the loop is certain to end"
-_SPLIT_IT = "split it into several ops that call each other"
+SPLIT_IT = "split it into several ops that call each other"
 _ONLY_PARAMETERS = "a snippet sees only its parameters: add one with `parameters=`"
 _REFUSED_WORDS = {
     "discard": "an op gives a value for every element: return one, such as `NAN`",
@@ -51,7 +53,7 @@ def parse(source: Source, parameters: Collection[str]) -> Snippet:
         raise CompileError(
             f"the snippet has more than {limits.SOURCE_CHARACTERS:,} characters",
             Span(source, limits.SOURCE_CHARACTERS, limits.SOURCE_CHARACTERS + 1),
-            _SPLIT_IT,
+            SPLIT_IT,
         )
     tokens: list[Token] = []
     parser = _parser().parse_interactive(source.text)
@@ -62,21 +64,21 @@ def parse(source: Source, parameters: Collection[str]) -> Snippet:
                 raise CompileError(message, _token_span(source, token), _REFUSED_WORDS[token])
             if len(tokens) == MAX_TOKENS:
                 message = f"the snippet has more than {MAX_TOKENS:,} names, numbers and signs"
-                raise CompileError(message, _token_span(source, token), _SPLIT_IT)
+                raise CompileError(message, _token_span(source, token), SPLIT_IT)
             tokens.append(token)
-        tree = parser.feed_eof(tokens[-1] if tokens else None)  # type: ignore[no-untyped-call]
+        tree = parser.feed_eof(tokens[-1] if tokens else None)
     except UnexpectedCharacters as error:
         raise _character_error(source, error.pos_in_stream or 0) from None
     except UnexpectedToken as error:
-        accepted = parser.accepts()  # type: ignore[no-untyped-call]
+        accepted = parser.accepts()
         raise _token_error(source, tokens, error.token, accepted) from None
     pattern = _parser().get_terminal("COMMENT").pattern.to_regexp()
     comments = (Span(source, *match.span()) for match in re.finditer(pattern, source.text))
     snippet = Snippet(source, tree, tuple(comments))
     for node, depth in walk(tree):
-        if depth > limits.NESTING:
+        if depth > MAX_NESTING:
             raise CompileError(
-                f"the snippet is nested more than {limits.NESTING} deep",
+                f"the snippet is nested more than {MAX_NESTING} deep",
                 snippet.span(node),
                 "give the inner parts names of their own",
             )

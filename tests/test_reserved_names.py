@@ -1,0 +1,60 @@
+"""Words that GLSL, JavaScript or a shader's skeleton has a use for work as an author's names."""
+
+import subprocess
+
+import numpy as np
+import pytest
+
+from glsl_dsl import op
+from glsl_dsl.emit.targets import TARGETS
+from glsl_dsl.snippets import write_snippet
+from tests.browser import find_tool
+
+WORDS = """
+input output filter sample texture buffer shared precise common active half sizeof vec4 mat2x3
+sampler2D image2D uint double main gl_Position GL_ES webgl_x _webgl_x __LINE__ __VERSION__ _ __ a__b
+mix step length dot texelFetch floatBitsToInt lessThan any average nonprivate subgroupAllEqual
+function var new this null undefined arguments eval constructor __proto__ export default
+pixel texel result result1 t1 count texels width_bits member group INF NAN select opaque zero_bits
+größe 温度 湿度 Größe
+""".split()
+WORDS += ["long" * 300, "long" * 301]
+
+
+def _weighted_sum(name):
+    """Every word is a parameter, and then a variable."""
+    lines = [f"def {name}({', '.join(WORDS)}):"]
+    lines += [f"    {word} = {word} * {at + 2}" for at, word in enumerate(WORDS)]
+    return op("\n".join([*lines, f"    return exp2({' + '.join(WORDS)})"]))
+
+
+def _validate(source, stage):
+    command = [find_tool("glslangValidator"), "--stdin", "-S", stage]
+    checked = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_as_tensors_and_uniforms(device_with, target):
+    # Half are numbers, and each kind has its turn.
+    for parity in (0, 1):
+        values = [
+            np.float32([at, 1]) / 2**16 if at % 2 == parity else at / 2**16
+            for at in range(len(WORDS))
+        ]
+        operation = _weighted_sum("main")
+        for each in operation.compile(*values, target=target).passes:
+            _validate(each.source, TARGETS[target].suffix[1:])
+        expected = np.exp2(sum(value * (at + 2) for at, value in enumerate(values)))
+        found = device_with(target=target).run(operation, *values)
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("version", ["330 core", "300 es"])
+def test_as_the_names_of_functions(version):
+    functions = {
+        write_snippet(op("where(x > 0, x, nan)"), name=word, vector=True) for word in WORDS
+    }
+    # Names that differ only in what GLSL cannot spell come to the same text.
+    code = "".join(functions) + write_snippet(_weighted_sum("texture2D"), vector=True)
+    _validate(f"#version {version}\nprecision highp float;\n{code}void main() {{}}", "frag")
