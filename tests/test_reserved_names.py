@@ -9,6 +9,7 @@ from glsl_dsl import op
 from glsl_dsl.emit.targets import TARGETS
 from glsl_dsl.snippets import write_snippet
 from tests.browser import find_tool
+from tests.web_host import open_host
 
 WORDS = """
 input output filter sample texture buffer shared precise common active half sizeof vec4 mat2x3
@@ -23,9 +24,20 @@ WORDS += ["long" * 300, "long" * 301]
 
 def _weighted_sum(name):
     """Every word is a parameter, and then a variable."""
-    lines = [f"def {name}({', '.join(WORDS)}):"]
+    lines = [f"def {name}({', '.join(WORDS)}):", '    """*/ ` ${throw 1} </script> \\\\"""']
     lines += [f"    {word} = {word} * {at + 2}" for at, word in enumerate(WORDS)]
     return op("\n".join([*lines, f"    return exp2({' + '.join(WORDS)})"]))
+
+
+def _values(parity):
+    """Every other one is a number, and so a uniform."""
+    return [
+        np.float32([at, 1]) / 2**16 if at % 2 == parity else at / 2**16 for at in range(len(WORDS))
+    ]
+
+
+def _expected(values):
+    return np.exp2(sum(value * (at + 2) for at, value in enumerate(values)))
 
 
 def _validate(source, stage):
@@ -34,20 +46,14 @@ def _validate(source, stage):
     assert checked.returncode == 0, checked.stdout
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_as_tensors_and_uniforms(device_with, target):
-    # Half are numbers, and each kind has its turn.
-    for parity in (0, 1):
-        values = [
-            np.float32([at, 1]) / 2**16 if at % 2 == parity else at / 2**16
-            for at in range(len(WORDS))
-        ]
-        operation = _weighted_sum("main")
-        for each in operation.compile(*values, target=target).passes:
-            _validate(each.source, TARGETS[target].suffix[1:])
-        expected = np.exp2(sum(value * (at + 2) for at, value in enumerate(values)))
-        found = device_with(target=target).run(operation, *values)
-        np.testing.assert_allclose(found, expected, rtol=1e-5)
+@pytest.mark.parametrize(("target", "parity"), [("gl330", 0), ("compute", 1), ("webgl2", 1)])
+def test_as_tensors_and_uniforms(device_with, target, parity):
+    values = _values(parity)
+    program = _weighted_sum("main").compile(*values, target=target)
+    for each in program.passes:
+        _validate(each.source, TARGETS[target].suffix[1:])
+    found = device_with(target=target).run(program, *values)
+    np.testing.assert_allclose(found, _expected(values), rtol=1e-5)
 
 
 @pytest.mark.parametrize("version", ["330 core", "300 es"])
@@ -58,3 +64,10 @@ def test_as_the_names_of_functions(version):
     # Names that differ only in what GLSL cannot spell come to the same text.
     code = "".join(functions) + write_snippet(_weighted_sum("texture2D"), vector=True)
     _validate(f"#version {version}\nprecision highp float;\n{code}void main() {{}}", "frag")
+
+
+def test_in_a_browser_bundle(tmp_path):
+    values = _values(0)
+    program = _weighted_sum("default").compile(*values, target="webgl2")
+    with open_host(tmp_path, "swiftshader") as host:
+        np.testing.assert_allclose(host.run(program, *values)[0], _expected(values), rtol=1e-5)

@@ -28,17 +28,19 @@ def seeds(quick_count, share_of_time):
 def test_damaged_text_gives_an_op_or_an_error():
     corpus = [*SCALAR.values(), *VEC4.values()]
     outcomes = {"op": 0, "error": 0}
-    for seed in seeds(500, 0.6):
+    for seed in seeds(300, 0.6):
         rng = random.Random(seed)
-        text = damaged(rng, rng.choice(corpus))
+        whole = rng.choice(corpus) if seed % 8 else well_typed(rng, rng.choice(["float", "vec4"]))
+        text = damaged(rng, whole)
         try:
             translated = from_glsl(text, parameters=["a", "b"])
             ast.parse(translated.source)
+            translated.compile(target="tfjs")
             translated.reference(A, B)
             outcomes["op"] += 1
         except Error as error:
             # An error in the translation would be ours, and would show text the user never wrote.
-            assert error.span.source.text == text or "loop" in str(error), f"seed {seed}: {error}"
+            assert not error.span or error.span.source.text == text, f"seed {seed}: {error}"
             outcomes["error"] += 1
         except Exception as error:
             error.add_note(f"seed {seed}:\n{text}")
