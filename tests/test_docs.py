@@ -18,6 +18,7 @@ import pytest
 from click.testing import CliRunner
 
 from glsl_dsl.cli import program
+from glsl_dsl.loading import library_ops
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
@@ -95,3 +96,8 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
     targets = re.findall(r"\]\((?!\w+:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_library_page_names_every_op():
+    named = re.findall(r"`(\w+)[`(]", (ROOT / "docs/library.md").read_text(encoding="utf-8"))
+    assert library_ops().keys() - set(named) == set()
