@@ -39,10 +39,12 @@ $(BIN)/pip:
 
 .venv/run.stamp: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q glsl_dsl
 	@touch $@
 
 .venv/dev.stamp: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(BIN)/python -m compileall -q glsl_dsl
 	@touch $@ .venv/run.stamp
 
 node_modules/.stamp: package.json

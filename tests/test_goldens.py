@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,56 +48,63 @@ COMPUTE = {
 }
 
 
-@pytest.fixture
-def golden(shader_snapshot, tmp_path):
-    """Asserts that a program's shaders are valid GLSL, and as stored."""
-
-    def check(program):
-        shaders = [program.manifest.get("vertex"), *(shader.file for shader in program.passes)]
-        program.save(tmp_path)
-        command = [find_tool("glslangValidator"), *filter(None, shaders)]
-        validated = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert validated.returncode == 0, validated.stdout
-        assert program == shader_snapshot
-
-    return check
-
-
 @pytest.mark.parametrize("layout", ["packed", "unpacked"])
 @pytest.mark.parametrize("name", TENSORFLOW_OPS)
-def test_binary(golden, name, layout):
-    golden(getattr(ops, name).compile((3, 5), (3, 5), layout=layout, target="webgl2"))
+def test_binary(shader_snapshot, name, layout):
+    program = getattr(ops, name).compile((3, 5), (3, 5), layout=layout, target="webgl2")
+    assert program == shader_snapshot
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("kind", BROADCASTS)
-def test_broadcast(golden, kind, layout):
-    golden(ops.subtract.compile(*BROADCASTS[kind], layout=layout))
+def test_broadcast(shader_snapshot, kind, layout):
+    program = ops.subtract.compile(*BROADCASTS[kind], layout=layout)
+    assert program == shader_snapshot
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("case", REDUCTIONS)
-def test_sum(golden, case, layout):
+def test_sum(shader_snapshot, case, layout):
     shape, axis, window = REDUCTIONS[case]
-    golden(ops.sum.compile(shape, constants={"axis": axis}, window=window, layout=layout))
+    program = ops.sum.compile(shape, constants={"axis": axis}, window=window, layout=layout)
+    assert program == shader_snapshot
 
 
 @pytest.mark.parametrize("name", ["max", "argmax", "all"])
-def test_other_reduction(golden, name):
-    golden(getattr(ops, name).compile((3, 19), constants={"axis": 1}, window=32))
+def test_other_reduction(shader_snapshot, name):
+    program = getattr(ops, name).compile((3, 19), constants={"axis": 1}, window=32)
+    assert program == shader_snapshot
 
 
 @pytest.mark.parametrize("layout", ["packed", "dense"])
 @pytest.mark.parametrize("case", GATHERS)
-def test_gather(golden, case, layout):
+def test_gather(shader_snapshot, case, layout):
     gather, *specs, constants = GATHERS[case]
-    golden(gather.compile(*specs, constants=constants, layout=layout))
+    program = gather.compile(*specs, constants=constants, layout=layout)
+    assert program == shader_snapshot
 
 
 @pytest.mark.parametrize("case", COMPUTE)
-def test_compute(golden, case):
+def test_compute(shader_snapshot, case):
     computed, specs, constants = COMPUTE[case]
-    golden(computed.compile(*specs, constants=constants, target="compute"))
+    program = computed.compile(*specs, constants=constants, target="compute")
+    assert program == shader_snapshot
+
+
+@pytest.mark.parametrize("target", ["gl330", "webgl2"])
+def test_vertex(shader_snapshot, target):
+    assert ops.DIV.compile((), (), target=target).files()["DIV.vert"] == shader_snapshot
+
+
+def test_every_golden_is_valid_glsl():
+    stored = sorted((Path(__file__).parent / "__snapshots__" / "test_goldens").iterdir())
+    stages = {"test_compute": "comp", "test_vertex": "vert"}
+    for stage in ("frag", *stages.values()):
+        files = [path for path in stored if stages.get(path.name.split("[")[0], "frag") == stage]
+        assert files
+        command = [find_tool("glslangValidator"), "-S", stage, *files]
+        validated = subprocess.run(command, capture_output=True, text=True)
+        assert validated.returncode == 0, validated.stdout
 
 
 EVERY_KIND_OF_FILE = """

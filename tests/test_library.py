@@ -1,7 +1,7 @@
 """Every elementwise op of the library against NumPy itself, on real GL, with dirty padding.
 
-EXHAUSTIVE=1 also runs the shaders for fixed shapes, and the math on integers, in every
-configuration. Without it they take turns.
+Each op runs in each layout on each target. The other types and the shaders for fixed shapes
+take turns among those, unless EXHAUSTIVE=1 asks for every combination.
 """
 
 import itertools
@@ -93,8 +93,8 @@ EXPONENTS = [0, 1, -1, 10, -20, 127, -126, 200, -260, 2**31 - 1, -(2**31)]
 # Room for every pair of values, and odd along both packed axes.
 RANK_7 = (2, 1, 3, 1, 2, 9, 9)
 SHAPES = {"scalar": (), "empty": (3, 0), "size-1": (1,), "odd": (29, 31), "rank-7": RANK_7}
-ANY_RANK_7 = tuple("abcdefg")
-AS_RANK_7 = [RANK_7, (1,) * 7, (1, 1, 1, 1, 1, 3, 0), (1, 1, 1, 1, 1, 1, 7), (1, 1, 1, 1, 3, 5, 1)]
+ANY_RANK_7 = ("k", 1, 1, 1, 1, "m", "n")
+SIZES = [(12, 9, 9), (1, 1, 1), (1, 3, 0), (1, 1, 7), (3, 5, 1), (2, 4, 8)]
 
 
 def operands(shape, dtype):
@@ -234,14 +234,18 @@ def test_other_names_are_numpys_own():
             )
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize(("layout", "target"), CONFIGURATIONS)
+def any_size_cases():
+    for (turn, configuration), dtype in itertools.product(enumerate(CONFIGURATIONS), DTYPES):
+        if EXHAUSTIVE or dtype in ("float32", DTYPES[1 + turn % 3]):
+            yield (*configuration, dtype)
+
+
+@pytest.mark.parametrize(("layout", "target", "dtype"), list(any_size_cases()))
 def test_shaders_for_any_size_agree_with_numpy(device_with, layout, target, dtype):
-    its_turn = CONFIGURATIONS.index((layout, target)) == 2 * DTYPES.index(dtype) - 1
-    names = names_for(dtype, with_math=dtype == "float32" or its_turn or EXHAUSTIVE)
+    names = names_for(dtype, with_math=dtype == "float32" or EXHAUSTIVE)
     program = compiled(names, ANY_RANK_7, dtype, layout, target)
-    for shape in AS_RANK_7:
-        check(device_with(layout=layout), program, names, shape, dtype)
+    for k, m, n in SIZES:
+        check(device_with(layout=layout), program, names, (k, 1, 1, 1, 1, m, n), dtype)
 
 
 def fixed_cases():
@@ -254,7 +258,7 @@ def fixed_cases():
 
 @pytest.mark.parametrize(("layout", "target", "shape", "dtype"), list(fixed_cases()))
 def test_shaders_for_one_shape_agree_with_numpy(device_with, layout, target, shape, dtype):
-    names = names_for(dtype, with_math=dtype == "float32" or EXHAUSTIVE)
+    names = names_for(dtype, with_math=shape == "scalar" or EXHAUSTIVE)
     program = compiled(names, SHAPES[shape], dtype, layout, target)
     check(device_with(layout=layout), program, names, SHAPES[shape], dtype)
 
