@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from glsl_dsl.errors import ShapeError
 
 SOURCE_CHARACTERS = 100_000
-NESTING = 100
+NESTING = 250
 CALL_DEPTH = 50
 # Expressions evaluated once calls are inlined and short loops unrolled.
 EXPANDED_SIZE = 40_000
+# Values in one tuple, list or array that an op holds as a constant.
+MEMBERS = 4096
+TABLE_VALUES = 256
 CONSTANT_BITS = 1024
 RANK = 32
 # Shaders index with 32-bit integers, and round counts up to whole texels and windows.

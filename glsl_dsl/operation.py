@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, TypeAlias
 
+from glsl_dsl import pickling
 from glsl_dsl.calls import Engine, describe_call, evaluate_call, library
 from glsl_dsl.compiler import compile_program
 from glsl_dsl.device import device_for
@@ -43,6 +44,15 @@ class Op:
 
     def __repr__(self) -> str:
         return f"<Op {self.name}({', '.join(self.parameters)})>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickling.restore, (pickling.dump(self),)
+
+    def __copy__(self) -> Op:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Op:
+        return self
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         """Runs on the device that holds the arguments, or else on the default device."""
@@ -85,6 +95,8 @@ def op(source: Callable[..., Any] | str) -> Op:
     """An op from a function, or from text: a whole `def`, or an expression."""
     if isinstance(source, Op):
         return source
+    if isinstance(source, staticmethod):
+        return op(source.__func__)
     if isinstance(source, str):
         return _checked(Definition.from_text(source))
     if not isinstance(source, FunctionType):
@@ -121,7 +133,8 @@ def reduction(combine: Op | Callable[..., Any] | str, identity: Any, *, name: st
     if not isinstance(identity, int | float):
         raise CompileError(f"`identity` must be a number, not {identity!r:.60}")
     is_foreign = callable(combine) and not isinstance(combine, Op | FunctionType)  # np.maximum
-    combiner = Op(adopt(combine, library())) if is_foreign else op(combine)
+    counterpart = adopt(combine, library()) if is_foreign else None
+    combiner = Op(counterpart) if isinstance(counterpart, Definition) else op(combine)
     definition = Definition.from_text(
         "def reduction(x, *, axis=None, keepdims=False):\n"
         f"    return fold(combine, x, {identity!r}, axis, keepdims)"

@@ -78,7 +78,7 @@ class Runner:
         with self._context:
             choose = self._specialiser.launch
             launch = choose(definition, inputs, constants, self._options)
-            if launch.uses_buffers and self._past_buffer_limits(launch, inputs):
+            if launch.uses_buffers and self._past_buffer_limits(launch, values, inputs):
                 launch = choose(definition, inputs, constants, self._fragment_options)
             return self._execute(device, launch, values, inputs, resident)
 
@@ -108,13 +108,19 @@ class Runner:
             launch = self._launches.get(key) or self._launches.put(
                 key, Launch(program, match_sizes(program, shapes))
             )
-            if launch.uses_buffers and (excess := self._past_buffer_limits(launch, inputs)):
+            if launch.uses_buffers and (excess := self._past_buffer_limits(launch, values, inputs)):
                 raise DeviceError(excess, hint="compile for the `gl330` target")
             return self._execute(device, launch, values, inputs, bool(tensors))
 
-    def _past_buffer_limits(self, launch: Launch, inputs: Mapping[str, Operand]) -> str | None:
+    def _past_buffer_limits(
+        self, launch: Launch, values: Mapping[str, Any], inputs: Mapping[str, Operand]
+    ) -> str | None:
         storage, most = self._storage, self._context.driver.buffers
-        texels = [texels_of(operand, launch.layout) for operand in inputs.values()]
+        texels = [
+            texels_of(operand, launch.layout)
+            for name, operand in inputs.items()
+            if not (operand.uniform or _is_in_buffer(values[name]))
+        ]
         if not storage.fits_buffer(max([launch.most_texels, *texels]), launch.layout):
             return f"a tensor is past the limit of {storage.max_buffer_bytes:,} bytes a buffer"
         if launch.most_tensors > most:
@@ -130,7 +136,7 @@ class Runner:
         resident: bool,
     ) -> Any:
         storage, layout, buffers = self._storage, launch.layout, launch.uses_buffers
-        if not buffers:
+        if not buffers and launch.most_texels > storage.max_texture_size:
             check_fits(f"a result of `{launch.name}`", launch.most_texels, storage.max_texture_size)
         self._executor.pool.restart_peak()
         held: dict[str, Lease] = {}
@@ -140,7 +146,7 @@ class Runner:
                 continue
             if not isinstance(value, Tensor):
                 held[name] = storage.store(f"`{name}`", value, operand, layout, buffers)
-            elif value._lease.block.format.is_buffer != buffers:
+            elif _is_in_buffer(value) != buffers:
                 held[name] = storage.convert(f"`{name}`", value._lease, operand, layout)
             else:
                 held[name] = value._lease
@@ -149,6 +155,10 @@ class Runner:
             tensor = Tensor(device, lease, launch.results[at].operand, layout)
             results.append(tensor if resident else tensor.numpy())
         return tuple(results) if launch.several else results[0]
+
+
+def _is_in_buffer(value: Any) -> bool:
+    return isinstance(value, Tensor) and value._lease.block.format.is_buffer
 
 
 def no_compute_error(context: Context) -> DeviceError:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from glsl_dsl import limits
 from glsl_dsl.errors import CompileError, ShapeError, suggest
-from glsl_dsl.front.operators import cast
+from glsl_dsl.front.operators import binary, cast
 from glsl_dsl.front.values import (
     Cast,
     Intrinsic,
@@ -61,8 +61,8 @@ def members(value: Any) -> list[Any]:
 
 
 def _len(frame: Expressions, value: Any) -> Any:
-    if isinstance(value, tuple | list):
-        return len(value)
+    if isinstance(value, tuple | list | Range):
+        return value.count if isinstance(value, Range) else len(value)
     frame.tracer.look_at_shapes()
     if not shape_of(value):
         raise ShapeError(f"{describe(value)} with no axes has no length")
@@ -75,11 +75,21 @@ def _reversed(_: Expressions, value: Any) -> Any:
     return tuple(reversed(members(value)))
 
 
+def _enumerate(_: Expressions, value: Any, start: Any = 0) -> Any:
+    return tuple(enumerate(members(value), constant_int(start, "the start of `enumerate`")))
+
+
+def _divmod(frame: Expressions, a: Any, b: Any) -> Any:
+    return binary(frame, "//", a, b), binary(frame, "%", a, b)
+
+
 BUILTINS = {
+    "divmod": Intrinsic(_divmod, per_element=True),
+    "tuple": Intrinsic(lambda _, value: tuple(members(value)), per_element=True),
     "range": Intrinsic(make_range, per_element=True),
     "len": Intrinsic(_len, per_element=True),
     "reversed": Intrinsic(_reversed, per_element=True),
-    "enumerate": Intrinsic(lambda _, value: tuple(enumerate(members(value))), per_element=True),
+    "enumerate": Intrinsic(_enumerate, per_element=True),
     "zip": Intrinsic(
         lambda _, *values, strict=False: tuple(zip(*map(members, values), strict=False)),
         per_element=True,

@@ -7,21 +7,32 @@ import inspect
 import textwrap
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
+from tokenize import TokenError
 from types import FunctionType
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from lark import Token, Tree
 
 from glsl_dsl.errors import CompileError, ShapeError, Source, Span, suggest
 from glsl_dsl.front.parser import Syntax, parse, prepare, span_of, subtrees
+from glsl_dsl.front.scope import Path, assigned_in, used_in, values_in
 from glsl_dsl.ir.graph import Function
 
+T = TypeVar("T")
 Operands = Literal["float", "common", "number", "own"]
 
 _NEVER_PARAMETERS = {"inf", "nan", "pi", "True", "False", "None", "np", "numpy", "math"}
 _NEVER_PARAMETERS |= {"float", "int", "bool", "float32", "int32", "uint32"}
+
+
+def _lazy(compute: Callable[[Any], T]) -> cached_property[T]:
+    """Without Python 3.11's lock, which a child of `fork` could inherit while it is held."""
+    described = cached_property(compute)
+    vars(described)["lock"] = nullcontext()
+    return described
 
 
 @dataclass(frozen=True)
@@ -91,11 +102,11 @@ class Definition:
             definition.name = str(definition.tree.children[0])
         return definition
 
-    @cached_property
+    @_lazy
     def source(self) -> Source:
         return self.load()
 
-    @cached_property
+    @_lazy
     def tree(self) -> Syntax:
         return parse(self.source)
 
@@ -108,7 +119,7 @@ class Definition:
         """A `block`, or a formula's expression."""
         return subtrees(self.tree)[-1]
 
-    @cached_property
+    @_lazy
     def docstring(self) -> str | None:
         first = subtrees(self.body)[:1] if self.tree.data == "definition" else []
         if first and first[0].data == "expression_statement":
@@ -117,10 +128,10 @@ class Definition:
                 return inspect.cleandoc(string_value(value, self.source))
         return None
 
-    @cached_property
+    @_lazy
     def parameters(self) -> tuple[Parameter, ...]:
         if self.tree.data == "formula":
-            return tuple(map(Parameter, sorted(_free_values(self.tree) - _NEVER_PARAMETERS)))
+            return tuple(map(Parameter, sorted(values_in(self.tree) - _NEVER_PARAMETERS)))
         parameters: dict[str, Parameter] = {}
         constant = False
         for item in subtrees(subtrees(self.tree)[0]):
@@ -134,17 +145,38 @@ class Definition:
             parameters[name] = Parameter(name, constant, default)
         return tuple(parameters.values())
 
+    @_lazy
+    def local_names(self) -> set[str]:
+        return {*assigned_in(self.body), *self._names}
+
+    @_lazy
+    def uses(self) -> dict[str, set[Path]]:
+        return used_in(self.body)
+
+    @_lazy
+    def _names(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters]
+
+    @_lazy
+    def _positional(self) -> list[str]:
+        return [p.name for p in self.parameters if self.in_library or not p.constant]
+
+    @_lazy
+    def _required(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters if parameter.default is None]
+
     def span(self, item: Syntax | Token) -> Span:
         return span_of(item, self.source)
 
     def bind(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
         """Matches arguments to parameters. Those left to their defaults are left out."""
-        names = [parameter.name for parameter in self.parameters]
-        positional = [p.name for p in self.parameters if self.in_library or not p.constant]
+        names, positional = self._names, self._positional
         if len(args) > len(positional):
+            constants = ", ".join(f"`{name}=`" for name in names[len(positional) :])
             raise ShapeError(
                 f"`{self.name}` takes {len(positional)} positional "
-                f"({', '.join(positional) or 'none'}), but was given {len(args)}"
+                f"({', '.join(positional) or 'none'}), but was given {len(args)}",
+                hint=f"constants go by keyword: {constants}" if constants else None,
             )
         bound = dict(zip(positional, args, strict=False))
         for name, value in keywords.items():
@@ -154,28 +186,25 @@ class Definition:
             if name in bound:
                 raise ShapeError(f"`{self.name}` was given `{name}` twice")
             bound[name] = value
-        for parameter in self.parameters:
-            if parameter.name not in bound and parameter.default is None:
-                raise ShapeError(f"`{self.name}` needs a value for `{parameter.name}`")
+        for name in self._required:
+            if name not in bound:
+                raise ShapeError(f"`{self.name}` needs a value for `{name}`")
         return bound
 
 
 def _source_of(function: FunctionType) -> Source:
     hint = 'pass its text instead: op("def f(x): ...") or op("a * b + 1")'
-    if function.__name__ == "<lambda>":
+    if function.__code__.co_name == "<lambda>":
         raise CompileError("a lambda cannot be an op", hint=hint)
+    if hasattr(function, "__wrapped__"):
+        message = f"`{function.__name__}` is wrapped by a decorator, whose code a shader cannot run"
+        raise CompileError(message, hint="put `@op` directly above `def`")
     try:
         lines, first_line = inspect.getsourcelines(function.__code__)
-    except OSError:
+    except (OSError, TokenError):
         message = f"the source of `{function.__name__}` is not available"
         raise CompileError(message, hint=hint) from None
     return prepare("".join(lines), function.__code__.co_filename, first_line)
-
-
-def _free_values(tree: Syntax) -> set[str]:
-    """Names used as values: in `sign(mean)`, `mean` is one and `sign` is not."""
-    called = {id(call.children[0]) for call in tree.find_data("call")}
-    return {str(name.children[0]) for name in tree.find_data("name") if id(name) not in called}
 
 
 def string_value(tree: Tree[Token], source: Source) -> str:

@@ -14,10 +14,20 @@ from glsl_dsl.errors import CompileError, Error
 from glsl_dsl.front import operators
 from glsl_dsl.front.builtins import tensor_attribute
 from glsl_dsl.front.definition import Definition, string_value
-from glsl_dsl.front.names import Namespace, adopt, member, resolve
+from glsl_dsl.front.names import adopt, member, resolve
 from glsl_dsl.front.parser import Syntax, subtrees
 from glsl_dsl.front.subscripts import subscript
-from glsl_dsl.front.values import choose, describe, dtype_of, is_numeric, like, to_node, truth
+from glsl_dsl.front.values import (
+    Namespace,
+    choose,
+    count_members,
+    describe,
+    dtype_of,
+    is_numeric,
+    like,
+    to_node,
+    truth,
+)
 from glsl_dsl.ir import build
 from glsl_dsl.ir.dtypes import BOOL
 from glsl_dsl.ir.node import Node
@@ -44,7 +54,10 @@ class Expressions:
     def evaluate(self, tree: Syntax) -> Any:
         try:
             self.tracer.spend()
-            return getattr(self, "_" + tree.data, self._chain)(tree)
+            value = getattr(self, "_" + tree.data, self._chain)(tree)
+            if isinstance(value, (tuple, list)):
+                self.tracer.spend(count_members(value) // 8)
+            return value
         except Error as error:
             self.locate(error, tree)
             raise
@@ -123,12 +136,16 @@ class Expressions:
     def _call(self, tree: Syntax) -> Any:
         callee, *arguments = subtrees(tree)
         function = self.evaluate(callee)
-        args = [self.evaluate(argument) for argument in arguments if argument.data != "keyword"]
-        keywords = {
-            str(argument.children[0]): self.evaluate(subtrees(argument)[0])
-            for argument in arguments
-            if argument.data == "keyword"
-        }
+        args: list[Any] = []
+        keywords: dict[str, Any] = {}
+        for argument in arguments:
+            if argument.data == "keyword" and argument.children[0] not in keywords:
+                keywords[str(argument.children[0])] = self.evaluate(subtrees(argument)[0])
+            elif keywords:
+                message = "after a keyword argument, only other keywords may follow"
+                raise CompileError(message, self.definition.span(argument))
+            else:
+                args.append(self.evaluate(argument))
         return self.tracer.call(self, function, args, keywords)
 
     def _unary(self, tree: Syntax) -> Any:

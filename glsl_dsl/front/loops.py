@@ -10,7 +10,8 @@ from glsl_dsl.errors import CompileError, ShapeError
 from glsl_dsl.front import operators
 from glsl_dsl.front.builtins import members
 from glsl_dsl.front.expressions import Unusable
-from glsl_dsl.front.parser import Syntax, subtrees
+from glsl_dsl.front.parser import Syntax
+from glsl_dsl.front.scope import assigned_in, names_in
 from glsl_dsl.front.values import (
     NeedsConstant,
     Range,
@@ -107,8 +108,8 @@ class _Rolling:
     def __init__(self, frame: Frame, target: Syntax, steps: Range, body: Syntax) -> None:
         self.frame, self.target, self.steps, self.body = frame, target, steps, body
         self.outer = frame.variables
-        counters = _names_in(target)
-        self.assigned = list(dict.fromkeys([*counters, *_assigned_in(body)]))
+        counters = names_in(target)
+        self.assigned = list(dict.fromkeys([*counters, *assigned_in(body)]))
         self.entering = {
             name: self.outer[name]
             for name in self.assigned
@@ -262,15 +263,3 @@ def _unflatten(forms: Variables, leaves: dict[_Slot, Any]) -> Variables:
         else Unusable("has no single value after the loop above; set it before the loop")
         for name, form in forms.items()
     }
-
-
-def _names_in(target: Syntax) -> list[str]:
-    return [str(part.children[0]) for part in target.iter_subtrees_topdown() if part.data == "name"]
-
-
-def _assigned_in(body: Syntax) -> Iterator[str]:
-    for statement in body.iter_subtrees_topdown():
-        if statement.data in ("assign", "annotated", "augmented", "for_statement"):
-            parts = subtrees(statement)
-            for target in parts[:-1] if statement.data == "assign" else parts[:1]:
-                yield from _names_in(target)

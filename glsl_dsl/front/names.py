@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from types import ModuleType
+from collections.abc import Callable, Mapping
+from functools import partial
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from glsl_dsl import limits
 from glsl_dsl.errors import CompileError, suggest
 from glsl_dsl.front.builtins import BUILTINS
 from glsl_dsl.front.definition import Definition
 from glsl_dsl.front.operators import checked_constant
-from glsl_dsl.front.values import Cast, Intrinsic
+from glsl_dsl.front.scope import Path
+from glsl_dsl.front.values import Cast, Intrinsic, Namespace, Range, count_members
 from glsl_dsl.ir import build
 from glsl_dsl.ir.dtypes import as_dtype
 
@@ -28,34 +30,64 @@ _EVERYWHERE = {
 }
 
 
-@dataclass(frozen=True)
-class Namespace:
-    """A module, class or object of the user's, of which only attributes can be used."""
-
-    holder: Any
+_HINTS = {
+    "print": "a shader cannot print; return the value as another result",
+    "complex": "keep the real and imaginary parts in two variables",
+}
 
 
 def resolve(
     name: str, definition: Definition, library: ModuleType, local: Mapping[str, Any]
 ) -> Any:
-    if name not in definition.captured:
-        definition.captured[name] = _find(name, definition, library, local)
-    return adopt(definition.captured[name], library)
-
-
-def _find(name: str, definition: Definition, library: ModuleType, local: Mapping[str, Any]) -> Any:
-    for scope in (definition.scope, _EVERYWHERE, BUILTINS):
+    if _capture(name, definition):
+        return adopt(definition.captured[name], library)
+    for scope in (_EVERYWHERE, BUILTINS):
         if name in scope:
-            return scope[name]
+            return adopt(scope[name], library)
     if name in library.__all__:
-        return getattr(library, name)
+        return adopt(getattr(library, name), library)
+    if name in definition.local_names:
+        raise CompileError(f"`{name}` is used before it is set")
     known = [*local, *definition.scope, *_EVERYWHERE, *BUILTINS, *library.__all__]
-    raise CompileError(f"`{name}` is not defined", hint=suggest(name, known))
+    raise CompileError(f"`{name}` is not defined", hint=_HINTS.get(name) or suggest(name, known))
+
+
+def capture_all(definition: Definition) -> dict[str, Any]:
+    """All that the op takes from its scope."""
+    names = [name for name in definition.uses if _capture(name, definition)]
+    return {name: definition.captured[name] for name in names}
+
+
+def _capture(name: str, definition: Definition) -> bool:
+    """Fixes a name's value, if the op's scope gives it one."""
+    if name not in definition.captured:
+        if name not in definition.scope or name in definition.local_names:
+            return False
+        value = _snapshot(definition.scope[name], definition.uses.get(name, {()}))
+        definition.captured.setdefault(name, value)
+    return True
+
+
+def _snapshot(value: Any, paths: set[Path]) -> Any:
+    """A copy that later changes do not reach. Of an object, it has only the attributes in use."""
+    if isinstance(value, tuple | list | np.ndarray) and not hasattr(value, "_fields"):
+        count_members(value)
+        if isinstance(value, np.ndarray):
+            return value.copy()
+        members = [_snapshot(item, {()}) for item in value]
+        return members if isinstance(value, list) else tuple(members)
+    if () in paths or value is np or value is math or isinstance(value, int | float | np.generic):
+        return value
+    names = sorted({path[0] for path in paths})
+    if not all(hasattr(value, name) for name in names):
+        return value  # for the error, which suggests from all that it has
+    rests = {name: {path[1:] for path in paths if path[0] == name} for name in names}
+    return SimpleNamespace(**{name: _snapshot(getattr(value, name), rests[name]) for name in names})
 
 
 def member(namespace: Namespace, name: str, library: ModuleType) -> Any:
     holder = namespace.holder
-    if holder in (np, math):
+    if holder is np or holder is math:
         if name in _MODULE_CONSTANTS | _NUMPY_TYPES and hasattr(holder, name):
             return adopt(getattr(holder, name), library)
         return _counterpart(holder.__name__, name, library)
@@ -69,7 +101,17 @@ def _counterpart(module: str, name: str, library: ModuleType) -> Any:
     if ours not in library.__all__ or (module, name) == ("math", "remainder"):
         message = f"`{module}.{name}` has no counterpart in the op language"
         raise CompileError(message, hint=suggest(name, set(library.__all__) - {name}))
-    return adopt(getattr(library, ours), library)
+    found = adopt(getattr(library, ours), library)
+    if module == "math" and name in ("floor", "ceil", "trunc"):
+        return Intrinsic(partial(_whole_number, found, getattr(math, name)), per_element=True)
+    return found
+
+
+def _whole_number(op: Definition, exact: Callable[[Any], int], frame: Any, x: Any) -> Any:
+    """As in Python, `math.ceil(2.5)` is an integer, and so can be a size or a bound."""
+    if isinstance(x, int | float) and math.isfinite(x):
+        return exact(x)
+    return frame.tracer.call(frame, op, [x], {})
 
 
 def adopt(value: Any, library: ModuleType) -> Any:
@@ -84,19 +126,26 @@ def adopt(value: Any, library: ModuleType) -> Any:
         return checked_constant(value if isinstance(value, bool) else int(value))
     if value is None or isinstance(value, float | str | Intrinsic | Definition):
         return value
-    if isinstance(value, np.ndarray):
-        return adopt(value.tolist(), library)
-    if isinstance(value, tuple | list | range):
+    if isinstance(value, range):
+        steps = max(-((value.start - value.stop) // value.step), 0)
+        return Range(value.start, value.step, steps) if steps > limits.RANK else tuple(value)
+    if isinstance(value, np.ndarray) and not value.ndim:
+        return adopt(value[()], library)
+    if isinstance(value, tuple | list | np.ndarray):
+        count_members(value)
+        # Python's numbers have no uint32, so those of an array stay NumPy's.
+        if isinstance(value, np.ndarray) and value.dtype != np.uint32:
+            value = value.tolist()
         members = [adopt(item, library) for item in value]
-        return members if isinstance(value, list) else tuple(members)
+        return tuple(members) if isinstance(value, tuple) else members
     if any(value is builtin for builtin in (float, int, bool)):
         return Cast(as_dtype(value), builtin=True)
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return Cast(as_dtype(value))
     module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None)
+    name = getattr(value, "__name__", "this")
     if callable(value) and module in ("numpy", "math", "builtins"):
-        return _counterpart(module, value.__name__, library)
+        return _counterpart(module, name, library)
     if callable(value) and not isinstance(value, type):
-        name = getattr(value, "__name__", "this")
         raise CompileError(f"`{name}` is a Python function, not an op", hint="decorate it with @op")
     return Namespace(value)

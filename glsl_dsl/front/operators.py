@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from glsl_dsl.front.values import (
     Cast,
     Weak,
     common_dtype,
+    count_members,
     depends_on_dimension,
     describe,
     dtype_of,
@@ -30,7 +33,6 @@ from glsl_dsl.ir import build, size
 from glsl_dsl.ir.dtypes import BOOL, FLOAT, INT, INTEGER_RANGE, UINT, as_number
 from glsl_dsl.ir.node import Node
 from glsl_dsl.ir.primitives import PRIMITIVES
-from glsl_dsl.ir.shapes import product
 from glsl_dsl.ir.size import Expr
 
 if TYPE_CHECKING:
@@ -58,9 +60,12 @@ _LARGEST_UNROLLED_POWER = 8
 
 def binary(frame: Expressions, symbol: str, a: Any, b: Any) -> Any:
     if isinstance(a, tuple) and isinstance(b, tuple) and symbol == "+":
-        return _short(len(a) + len(b)) and a + b
+        count_members(a + b)
+        return a + b
     if isinstance(a, tuple) and isinstance(b, int) and symbol == "*":
-        return _short(len(a) * b) and a * max(b, 0)
+        repeated = a * min(max(b, 0), limits.MEMBERS // max(len(a), 1) + 1)
+        count_members(repeated)  # which refuses it if it has been cut short
+        return repeated
     a, b = numeric(a), numeric(b)
     dtype = common_dtype([a, b])
     if symbol in _BITWISE and dtype == FLOAT:
@@ -71,10 +76,10 @@ def binary(frame: Expressions, symbol: str, a: Any, b: Any) -> Any:
     python, name = _BINARY[symbol]
     on_sizes = is_size(a) and is_size(b) and symbol in ("+", "-", "*", "//", "%")
     if on_sizes and (symbol not in ("//", "%") or size.lowest(b) >= 0):
-        return python(a, b)
+        return _size_arithmetic(frame, python, a, b)
     if symbol == "**" and is_number(b) and b in range(1, _LARGEST_UNROLLED_POWER + 1):
         if isinstance(a, Expr) and isinstance(b, int):
-            return product([a] * b)
+            return reduce(partial(_size_arithmetic, frame, operator.mul), [a] * b)
         return like([a], _repeated_product(to_node(a, INT if dtype == BOOL else dtype), int(b)))
     if name not in PRIMITIVES:
         return frame.call_library(name, a, b)
@@ -92,10 +97,11 @@ def binary(frame: Expressions, symbol: str, a: Any, b: Any) -> Any:
     return like([a, b], build.apply(name, to_node(a, dtype), to_node(b, dtype)))
 
 
-def _short(length: int) -> bool:
-    if length > limits.EXPANDED_SIZE:
-        raise CompileError(f"this tuple would have more than {limits.EXPANDED_SIZE:,} members")
-    return True
+def _size_arithmetic(frame: Expressions, python: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    """Polynomials in named sizes can double at each step, so they are paid for by length."""
+    left, right = len(str(a)), len(str(b))
+    frame.tracer.spend(left * right // 200 if python is operator.mul else (left + right) // 50)
+    return python(a, b)
 
 
 def _repeated_product(base: Node, exponent: int) -> Node:
@@ -196,6 +202,9 @@ def _same(a: Any, b: Any) -> bool:
 
 
 def cast(frame: Expressions, target: Cast, value: Any) -> Any:
+    if isinstance(value, str) and target.dtype == FLOAT:  # float("inf")
+        with suppress(ValueError):
+            value = float(value)
     value, dtype = numeric(value), target.dtype
     if is_number(value):
         if dtype in INTEGER_RANGE and not np.isfinite(float(value)):

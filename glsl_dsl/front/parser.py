@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
 from typing import TypeAlias
@@ -29,14 +30,18 @@ _UNSUPPORTED_WORDS = {
 _UNEXPECTED = {
     "{": ("dicts and sets are not part of the op language", "use a tuple"),
     "@": ("`@` is not part of the op language", "write `(a[:, :, None] * b).sum(axis=1)`"),
+    ":=": ("`:=` is not part of the op language", "assign the name on its own line"),
     "FOR": ("comprehensions are not part of the op language", "write a `for` loop"),
     "IN": ("`in` is not part of the op language, outside `for`", "join `==` tests with `or`"),
     "DEF": ("an op is one function, with none inside it", "write another op and call it"),
+    "ELSE": ("this `else` has no `if`", "a `for` loop cannot have one; set a flag before `break`"),
     "_INDENT": ("this line is indented further than its block", None),
 }
 
 
-class _Blocks(Indenter):
+class _Blocks(Indenter, threading.local):
+    """Turns indentation into tokens. Its state is per thread, so parses need no lock."""
+
     NL_type = "_NL"
     OPEN_PAREN_types = ["LPAR", "LSQB"]  # noqa: RUF012
     CLOSE_PAREN_types = ["RPAR", "RSQB"]  # noqa: RUF012
@@ -46,18 +51,24 @@ class _Blocks(Indenter):
     last: Token
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
-        yield from super().process(self._screened(stream))
+        yield from Indenter.process(self, self._screened(stream))
 
     def _screened(self, stream: Iterator[Token]) -> Iterator[Token]:
         for token in stream:
             self.last = token
-            if token.type == "NAME" and token in _UNSUPPORTED_WORDS:
+            is_name = token.type == "NAME"
+            if is_name and (token in _UNSUPPORTED_WORDS or not token.isidentifier()):
                 raise UnexpectedToken(token, set())
+            if self.paren_level > limits.NESTING or (
+                token.type in self.CLOSE_PAREN_types and not self.paren_level
+            ):
+                raise UnexpectedToken(token, set())
+            if is_name and not token.isascii():  # as Python reads it
+                token = token.update(value=unicodedata.normalize("NFKC", token))
             yield token
 
 
 _blocks = _Blocks()
-_parsing = threading.Lock()  # the indenter keeps state
 
 
 @cache
@@ -83,29 +94,32 @@ def prepare(text: str, filename: str, first_line: int = 1) -> Source:
 
 def parse(source: Source) -> Syntax:
     """A `definition` or a `formula`."""
-    with _parsing:
-        try:
-            tree = _parser().parse(source.text).children[0]
-        except UnexpectedToken as error:
-            raise _unexpected_token(error, source) from None
-        except UnexpectedCharacters as error:
-            character = source.text[error.pos_in_stream or 0]
-            unknown = (
-                "this string never ends" if character in "'\"" else f"unexpected {character!r}"
-            )
-            message, hint = _UNEXPECTED.get(character, (unknown, None))
-            raise CompileError(message, _point(source, error.pos_in_stream), hint) from None
-        except DedentError:
-            span = _point(source, _blocks.last.end_pos)
-            raise CompileError("this line's indentation matches no block", span) from None
+    try:
+        tree = _parser().parse(source.text).children[0]
+    except UnexpectedToken as error:
+        raise _unexpected_token(error, source) from None
+    except UnexpectedCharacters as error:
+        raise _unexpected_character(source, error.pos_in_stream or 0) from None
+    except DedentError:
+        span = _point(source, _blocks.last.end_pos)
+        raise CompileError("this line's indentation matches no block", span) from None
     assert isinstance(tree, Tree)
     _check_nesting(tree, source)
     return tree
 
 
 def _point(source: Source, offset: int | None) -> Span:
-    start = min(offset or 0, len(source.text.rstrip()))
+    start = max(min(offset or 0, len(source.text.rstrip())), 1)  # past the newline put in front
     return Span(source, start, start + 1)
+
+
+def _unexpected_character(source: Source, offset: int) -> CompileError:
+    character = source.text[offset]
+    unknown = "this string never ends" if character in "'\"" else f"unexpected {character!r}"
+    if not character.isascii():  # it may look like another, or like nothing
+        unknown += f" ({unicodedata.name(character, 'which has no name').lower()})"
+    message, hint = _UNEXPECTED.get(character, (unknown, None))
+    return CompileError(message, Span(source, offset, offset + 1), hint)
 
 
 def _unexpected_token(error: UnexpectedToken, source: Source) -> CompileError:
@@ -114,6 +128,17 @@ def _unexpected_token(error: UnexpectedToken, source: Source) -> CompileError:
     if token.type == "NAME" and token in _UNSUPPORTED_WORDS:
         message = f"`{token}` is not part of the op language"
         return CompileError(message, span, _UNSUPPORTED_WORDS[token])
+    if token.type == "NAME" and not token.isidentifier():
+        at = next(at for at, c in enumerate(token) if not ("_" * bool(at) + c).isidentifier())
+        return _unexpected_character(source, span.start + at)
+    if _blocks.paren_level > limits.NESTING:
+        return _too_deep(span)
+    if error.expected == {"_INDENT"}:
+        return CompileError("expected an indented block here", span)
+    pair = re.match(r":=|not +in\b", source.text[span.start :])
+    if pair:
+        message, hint = _UNEXPECTED[":=" if token == ":" else "IN"]
+        return CompileError(message, Span(source, span.start, span.start + pair.end()), hint)
     if token.type in _UNEXPECTED:
         message, hint = _UNEXPECTED[token.type]
         indented = token.type == "_INDENT"
@@ -122,7 +147,6 @@ def _unexpected_token(error: UnexpectedToken, source: Source) -> CompileError:
         return CompileError("a bracket is never closed", _point(source, len(source.text)))
     if not token.strip():
         wanted = "`:`" if "COLON" in error.expected and len(error.expected) < 4 else "more"
-        wanted = "an indented block" if "_INDENT" in error.expected else wanted
         return CompileError(f"expected {wanted} here", span)
     starred = token.type in ("STAR", "POWER") or source.text[: span.start].endswith(("(*", " *"))
     hint = "`*args` and `**kwargs` are not part of the op language" if starred else None
@@ -134,11 +158,12 @@ def _check_nesting(tree: Syntax, source: Source) -> None:
     for _ in range(limits.NESTING):
         level = [child for parent in level for child in subtrees(parent)]
     if level:
-        raise CompileError(
-            f"this is nested more than {limits.NESTING} deep",
-            span_of(level[0], source),
-            "name some of the parts",
-        )
+        raise _too_deep(span_of(level[0], source))
+
+
+def _too_deep(span: Span) -> CompileError:
+    message = f"this is nested more than {limits.NESTING} deep"
+    return CompileError(message, span, "name some of the parts")
 
 
 def subtrees(tree: Syntax) -> list[Syntax]:

@@ -66,10 +66,12 @@ class Frame(Expressions):
         if target.data == "name":
             self.variables[str(target.children[0])] = value
             self.tracer.label(value, str(target.children[0]))
-        elif target.data in ("group", "list"):
+        elif target.data == "group":
             self.store(subtrees(target)[0], value)
-        elif target.data == "tuple":
+        elif target.data in ("tuple", "list"):
             targets = subtrees(target)
+            if target.data == "list" and targets[0].data == "tuple":
+                targets = subtrees(targets[0])
             if not isinstance(value, tuple | list) or len(value) != len(targets):
                 raise CompileError(f"cannot unpack {describe(value)} into {len(targets)} names")
             for part, item in zip(targets, value, strict=True):
@@ -85,12 +87,12 @@ class Frame(Expressions):
             return
         *others, (_, last) = arrivals
         self.variables = dict(last)
-        for name in dict.fromkeys(name for _, variables in arrivals for name in variables):
+        for name in _differing([variables for _, variables in others], last):
             values = [variables.get(name, _UNSET) for _, variables in arrivals]
             unusable = [value for value in values if isinstance(value, Unusable)]
             if unusable:
                 self.variables[name] = unusable[0]
-            elif any(value is not values[-1] for value in values):
+            else:
                 cases = [(condition, variables[name]) for condition, variables in others]
                 try:
                     self.variables[name] = choose_first(cases, last[name])
@@ -172,6 +174,14 @@ class Frame(Expressions):
 
     def _jump_count(self) -> int:
         return len(self.jumps.breaks) + len(self.jumps.continues) if self.jumps else 0
+
+
+def _differing(others: Sequence[Variables], last: Variables) -> dict[str, None]:
+    names: list[str] = []
+    for variables in others:
+        names += [name for name, value in variables.items() if last.get(name, _UNSET) is not value]
+        names += sorted(last.keys() - variables.keys())
+    return dict.fromkeys(names)
 
 
 _UNSET = Unusable("is not set on every path that reaches this line")

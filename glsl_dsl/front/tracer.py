@@ -16,6 +16,7 @@ from glsl_dsl.front import operators
 from glsl_dsl.front.definition import Definition, Helper
 from glsl_dsl.front.expressions import Expressions
 from glsl_dsl.front.names import adopt
+from glsl_dsl.front.parser import subtrees
 from glsl_dsl.front.statements import Frame
 from glsl_dsl.front.values import (
     Cast,
@@ -78,12 +79,13 @@ def trace(
 
 def _results(definition: Definition, returned: Any) -> tuple[Node, ...]:
     values = returned if isinstance(returned, tuple) and returned else (returned,)
+    body = definition.body
     for value in values:
         if not is_numeric(value):
             raise CompileError(
                 f"`{definition.name}` must return a tensor or a tuple of them, "
                 f"not {describe(value)}",
-                definition.span(definition.tree),
+                definition.span(subtrees(body)[-1] if body.data == "block" else body),
             )
     return tuple(map(to_node, values))
 
@@ -118,8 +120,8 @@ class Tracer:
             raise self.refusal
         self.looks_at_shapes = True
 
-    def spend(self) -> None:
-        self._spent += 1
+    def spend(self, expressions: int = 1) -> None:
+        self._spent += expressions
         if self._spent > limits.EXPANDED_SIZE:
             raise CompileError(
                 f"with calls inlined and loops unrolled, this op has more than "

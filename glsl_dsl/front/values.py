@@ -12,14 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from glsl_dsl import limits
 from glsl_dsl.errors import CompileError, ShapeError
 from glsl_dsl.front.definition import Definition
 from glsl_dsl.ir import build
-from glsl_dsl.ir.dtypes import BOOL, FLOAT, INT, UINT, DType, as_dtype, dtype_of_number, promote
+from glsl_dsl.ir.dtypes import BOOL, FLOAT, INT, UINT, DType, dtype_of_number, promote
 from glsl_dsl.ir.node import Node, make
 from glsl_dsl.ir.size import Expr, Shape
-
-_TABLE_LIMIT = 256
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,13 @@ class Intrinsic:
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         raise CompileError("this function can be called only inside an op's body")
+
+
+@dataclass(frozen=True, eq=False)
+class Namespace:
+    """A module, class or object of the user's, of which only attributes can be used."""
+
+    holder: Any
 
 
 @dataclass(frozen=True)
@@ -87,6 +93,8 @@ def describe(value: Any) -> str:
         return f"a {type(value).__name__} of {len(value)}"
     if value is None or isinstance(value, int | float | str | Expr):
         return f"{value!r:.40}"
+    if isinstance(value, Namespace):
+        return f"a Python {type(value.holder).__name__}"
     return "a function" if isinstance(value, Intrinsic) else f"a {type(value).__name__.lower()}"
 
 
@@ -99,16 +107,34 @@ def numeric(value: Any) -> Any:
     return value
 
 
+def count_members(value: Any) -> int:
+    """The values in nested tuples, lists and arrays. Nesting can double them at each step."""
+    count, pending = 0, [value]
+    while pending:
+        item = pending.pop()
+        count += item.size if isinstance(item, np.ndarray) else len(item)
+        if count > limits.MEMBERS:
+            raise CompileError(
+                f"a constant tuple, list or array may hold {limits.MEMBERS:,} values",
+                hint="pass it as an argument",
+            )
+        if not isinstance(item, np.ndarray):
+            pending += [part for part in item if isinstance(part, (tuple, list, np.ndarray))]
+    return count
+
+
 def table(rows: Any) -> Node:
-    try:
-        array = np.asarray(rows)
-        dtype = as_dtype(array.dtype)
-    except ValueError:
-        raise CompileError("a list used as a tensor must hold numbers, in equal rows") from None
-    if array.size > _TABLE_LIMIT:
-        message = f"a constant table may hold {_TABLE_LIMIT} values, and this has {array.size}"
-        raise CompileError(message, hint="pass it as an argument")
-    *others, last = [build.const(value, dtype) for value in array.ravel().tolist() or [0]]
+    array = np.array(rows, object)
+    values = array.ravel().tolist()
+    if not all(is_numeric(value) and not shape_of(value) for value in values):
+        raise CompileError("a list used as a tensor must hold numbers, in equal rows")
+    if array.size > limits.TABLE_VALUES:
+        raise CompileError(
+            f"a constant table may hold {limits.TABLE_VALUES} values, and this has {array.size}",
+            hint="pass it as an argument",
+        )
+    dtype = common_dtype(values or [0.0])
+    *others, last = [to_node(value, dtype) for value in values or [0.0]]
     for at, value in reversed(list(enumerate(others))):
         here = build.apply("eq", build.iota(array.size), build.const(at, INT))
         last = build.select(here, value, last)

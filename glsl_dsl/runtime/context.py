@@ -55,7 +55,8 @@ def _create(gpu: int | None) -> Any:
     elif gpu:
         raise DeviceError("`gpu` needs EGL, which is used only on Linux")
     # `moderngl.get_context()` gives the newest context, and must go on giving the application's.
-    default = moderngl._store.default_context
+    store = vars(moderngl)["_store"]
+    default = store.default_context
     try:
         return moderngl.create_standalone_context(**settings)
     except Exception as error:  # glcontext raises nothing more specific
@@ -65,7 +66,7 @@ def _create(gpu: int | None) -> Any:
         message = f"no OpenGL 3.3 context is available: {error}"
         raise DeviceError(message, hint=_INSTALL_HINT) from None
     finally:
-        moderngl._store.default_context = default
+        store.default_context = default
 
 
 class Context:
@@ -194,7 +195,7 @@ class AdoptedContext(Context):
         _check_not_released(gl)
         found = window_system.current()
         with window_system.nothing_current():
-            gl.__enter__()  # does nothing for a window's context, which must be the current one
+            gl.mglo.__enter__()  # does nothing for a window's context, which must be current
             binding = window_system.current() or (found if gl.screen else None)
             if binding is None or not binding.bind():
                 raise DeviceError("the context to adopt must be current in this thread")
@@ -206,7 +207,7 @@ class AdoptedContext(Context):
         if not was_current and threading.current_thread() is not self._thread:
             # With GLX, trying for a context that another thread holds ends the process.
             raise DeviceError(
-                "an adopted context works only in the thread that adopted it, or where it is current"
+                "an adopted context works only where it is current, or in the adopting thread"
             )
         with ExitStack() as undo:
             if not was_current:

@@ -100,6 +100,7 @@ class Pool:
         self.peak_bytes = 0
         self._parking_image = context.gl.renderbuffer((1, 1))
         self._parking = context.gl.framebuffer([self._parking_image])
+        context.take_error()  # see `unbind_framebuffer`: the last one may be an application's
 
     def unbind_framebuffer(self) -> None:
         """moderngl binds the last one again after making another, even if it has been released."""
