@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from glsl_dsl import Device, Op, Program, Tensor
+
 
 def race(sides: Mapping[str, Callable[[], Any]], rounds: int = 15) -> dict[str, float]:
     """Each side's median time in milliseconds, after a warm-up."""
@@ -19,6 +21,21 @@ def race(sides: Mapping[str, Callable[[], Any]], rounds: int = 15) -> dict[str, 
             run()
             times[name].append((time.perf_counter() - start) * 1000)
     return {name: statistics.median(taken[2:]) for name, taken in times.items()}
+
+
+def resident(
+    device: Device, runnable: Op | Program, *arrays: Any, calls: int = 1
+) -> Callable[[], Tensor]:
+    """Uploads now, and gives a function that runs and waits."""
+    tensors = list(map(device.upload, arrays))
+
+    def run() -> Tensor:
+        for _ in range(calls):
+            result: Tensor = device.run(runnable, *tensors)
+        device.finish()
+        return result
+
+    return run
 
 
 def check(name: str, found: Any, expected: Any) -> None:

@@ -7,10 +7,9 @@ dimensions, until one of them has done enough work to pay for its own.
 from __future__ import annotations
 
 import math
-from collections import OrderedDict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -26,32 +25,12 @@ from glsl_dsl.ir.primitives import ELEMENTWISE
 from glsl_dsl.options import Options
 from glsl_dsl.program import Program
 from glsl_dsl.runtime.launch import Launch
+from glsl_dsl.runtime.recent import Recent
 
-T = TypeVar("T")
 Inputs = Mapping[str, Operand]
 
 # A compile takes about as long as this many values do in a shader with named dimensions.
 _VALUES_WORTH_A_COMPILE = 1 << 24
-
-
-class Recent(Generic[T]):
-    """A mapping that forgets what was used longest ago."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._items: OrderedDict[Hashable, T] = OrderedDict()
-
-    def get(self, key: Hashable) -> T | None:
-        found = self._items.get(key)
-        if found is not None:
-            self._items.move_to_end(key)
-        return found
-
-    def put(self, key: Hashable, value: T) -> T:
-        self._items[key] = value
-        if len(self._items) > self._capacity:
-            self._items.popitem(last=False)
-        return value
 
 
 @dataclass

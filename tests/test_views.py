@@ -18,7 +18,8 @@ def random_view(random, shape):
         case 2:
             return "[..., None]" if len(shape) < 4 else "[-1]"
     steps = random.choice([1, 1, 2, -1, -3], len(shape))
-    return f"[{', '.join(f'{random.integers(-n, n)}::{s}' for n, s in zip(shape, steps, strict=True))}]"
+    slices = (f"{random.integers(-n, n)}::{step}" for n, step in zip(shape, steps, strict=True))
+    return f"[{', '.join(slices)}]"
 
 
 @pytest.mark.parametrize("seed", range(36))

@@ -24,7 +24,6 @@ A loop's first value is a bool that says where it has finished early.
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,6 +31,7 @@ from weakref import WeakValueDictionary
 
 from glsl_dsl.ir.dtypes import DType
 from glsl_dsl.ir.size import Shape
+from glsl_dsl.locks import fork_safe_lock
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Node:
 
 
 _interned: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
-_interning = threading.Lock()
+_interning = fork_safe_lock()
 _NO_LOOPS: frozenset[Loop] = frozenset()
 
 

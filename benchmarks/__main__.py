@@ -1,0 +1,12 @@
+"""Runs every speed benchmark and prints the tables of docs/performance.md. Run it alone."""
+
+from pathlib import Path
+
+from benchmarks import browser, chart, hardware, native, overheads, scaling, tfjs_kernel
+
+CHART = Path("build/performance.png")
+
+for benchmark in (native, overheads, scaling, hardware, tfjs_kernel):
+    benchmark.main()
+chart.draw(browser.main(), CHART)
+print(f"\nThe chart is {CHART}.")

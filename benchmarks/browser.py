@@ -1,0 +1,106 @@
+"""Exported bundles against TensorFlow.js, in one Chromium page on each driver."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import Any
+
+from benchmarks.timing import check, print_table
+from benchmarks.workloads import WORKLOADS, Workload, operands
+from tests.browser import DRIVERS, node_package, open_page, serve
+
+MODES = ("fast", "precise")
+_FIRST_RESULTS = ("GELU of a + b", "softmax")
+_ROUNDS, _BROWSERS = 15, 3
+# Results are checked at every so many values: a prime, so at every column and lane.
+_STRIDE = 101
+
+# For each driver and workload, TensorFlow.js's time over ours with fast math.
+Ratios = dict[str, dict[str, float]]
+
+
+def _export(workload: Workload, number: int, folder: Path) -> dict[str, Any]:
+    bundles = {mode: f"{mode}{number}" for mode in MODES}
+    for mode, name in bundles.items():
+        workload.op.compile(*workload.arrays(), target="webgl2", math=mode, name=name).save(folder)
+    return {
+        "operands": workload.operands,
+        "parameters": workload.op.parameters,
+        "tfjs": workload.tfjs,
+        "bundles": bundles,
+    }
+
+
+@contextmanager
+def _loaded_page(url: str, driver: str) -> Iterator[Any]:
+    """Gives a function that calls one of page.js's, once the operands are resident."""
+    with open_page(url, driver) as page:
+        page.add_script_tag(url="/tf/tf.es2017.min.js")
+
+        def call(function: str, *args: Any) -> Any:
+            script = "async ([name, args]) => (await import('/benchmarks/page.js'))[name](...args)"
+            return page.evaluate(script, [function, args])
+
+        described = [
+            {"name": name, "dtype": array.dtype.name, "shape": array.shape}
+            for name, array in operands().items()
+        ]
+        call("upload", described)
+        yield call
+
+
+def _row(name: str, times: dict[str, list[float]]) -> list[Any]:
+    theirs, *ours = (float(median(times[side])) for side in ("tfjs", *MODES))
+    return [name, theirs, *ours, *(theirs / time for time in ours)]
+
+
+def _steady(url: str, driver: str, chosen: Sequence[Workload], exported: Any) -> list[list[Any]]:
+    rows = []
+    with _loaded_page(url, driver) as call:
+        for workload in chosen:
+            for side, found in call("sample", exported[workload.name], _STRIDE).items():
+                check(f"{workload.name}, {side}", found, workload.expected().ravel()[::_STRIDE])
+            rows.append(_row(workload.name, call("time", exported[workload.name], _ROUNDS)))
+    return rows
+
+
+def _first_result(url: str, driver: str, name: str, exported: dict[str, Any]) -> list[Any]:
+    """Each mode gets browsers of its own, since the two share some shaders."""
+    times: dict[str, list[float]] = {}
+    for mode in MODES * _BROWSERS:
+        with _loaded_page(url, driver) as call:
+            alone = exported | {"bundles": {mode: exported["bundles"][mode]}}
+            for side, taken in call("time", alone, 1).items():
+                times.setdefault(side, []).extend(taken)
+    return _row(f"first result: {name}", times)
+
+
+def main(chosen: Sequence[Workload] = WORKLOADS) -> Ratios:
+    os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"  # or "nothing compiled" would not be true
+    header = ["Workload", "tfjs, ms", *(f"{m}, ms" for m in MODES), *(f"tfjs / {m}" for m in MODES)]
+    ratios: Ratios = {}
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        for name, array in operands().items():
+            array.tofile(folder / f"{name}.bin")
+        exported = {w.name: _export(w, number, folder) for number, w in enumerate(chosen)}
+        tfjs = node_package("@tensorflow/tfjs") / "dist"
+        with serve({"tf": tfjs, "bundles": folder, "benchmarks": Path(__file__).parent}) as url:
+            for driver in DRIVERS:
+                rows = _steady(url, driver, chosen, exported)
+                ratios[driver] = {row[0]: row[-2] for row in rows}
+                means = [geometric_mean(row[column] for row in rows) for column in (-2, -1)]
+                rows.append(["geometric mean", None, None, None, *means])
+                firsts = [name for name in _FIRST_RESULTS if name in exported]
+                rows += [_first_result(url, driver, name, exported[name]) for name in firsts]
+                print_table(f"Against TensorFlow.js in Chromium, on {driver}", header, rows)
+    return ratios
+
+
+if __name__ == "__main__":
+    main()
