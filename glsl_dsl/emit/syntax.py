@@ -83,6 +83,8 @@ def literal(value: float, dtype: DType, infinity: str, not_a_number: str) -> Cod
         return Code(f"uintBitsToFloat({np.float32(value).view(np.uint32)}u)")
     if math.isinf(value):
         return Code(infinity)
+    if value == float(np.finfo(np.float32).max):  # ANGLE reads its shortest form as infinity
+        return Code("3.402823466e+38")
     if value == 0 or 1e-4 <= value < 1e9:
         return Code(np.format_float_positional(np.float32(value), trim="0"))
     return Code(np.format_float_scientific(np.float32(value), trim="0", exp_digits=1))

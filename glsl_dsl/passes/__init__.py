@@ -10,6 +10,7 @@ from glsl_dsl.ir.graph import Graph
 from glsl_dsl.ir.node import Node, rewrite
 from glsl_dsl.options import Options
 from glsl_dsl.passes.carries import trim_carries
+from glsl_dsl.passes.guards import guard
 from glsl_dsl.passes.padded_rows import pad_rows
 from glsl_dsl.passes.simplify import simplify
 from glsl_dsl.passes.windows import split_reduction
@@ -41,7 +42,7 @@ def polish(
 ) -> tuple[tuple[Node, ...], dict[Node, str]]:
     """The last passes, over the scalars and vec4s of one shader function."""
     results, names = rewrite(results, _scalar_loops_leave_at_once, names)
-    return rewrite(results, trim_carries(results), names)
+    return guard(*rewrite(results, trim_carries(results), names))
 
 
 def _scalar_loops_leave_at_once(node: Node) -> Node:

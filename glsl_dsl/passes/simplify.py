@@ -103,6 +103,8 @@ def _binary(node: Node) -> Node:
     neutral = _NEUTRAL if node.dtype == FLOAT else _NEUTRAL | _NEUTRAL_FOR_INTEGERS
     if node.op in neutral and constant is build.const(neutral[node.op], node.dtype):
         return value
+    if node.op in ("mul", "div") and constant.attr == -1:
+        return simplify(build.apply("neg", value))
     if node.dtype in (INT, UINT) and node.op in ("mul", "and") and constant.attr == 0:
         return constant
     return node
