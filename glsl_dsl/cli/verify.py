@@ -1,0 +1,89 @@
+"""`glsl-dsl verify`: an op's shaders, or the whole library's, against the NumPy evaluator."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import track
+
+from glsl_dsl.arguments import Spec
+from glsl_dsl.cli import common
+from glsl_dsl.device import Device
+from glsl_dsl.loading import library_ops, load_op
+from glsl_dsl.verification.checking import Checker, verify
+from glsl_dsl.verification.library import library_cases
+
+
+@click.command("verify", epilog=common.OP_HELP)
+@click.argument("op_text", metavar="[OP]", required=False)
+@click.option("--all", "everything", is_flag=True, help="Check every op of the library.")
+@common.shape_option
+@common.set_option
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Draw error against input, as PNG, SVG or PDF.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Chooses the random values.")
+@common.program_options
+@common.gpu_option
+def command(
+    op_text: str | None,
+    everything: bool,
+    specs: Sequence[Spec],
+    constants: Mapping[str, Any],
+    plot: Path | None,
+    seed: int,
+    gpu: int | None,
+    **options: Any,
+) -> None:
+    """Check an op's shaders against the NumPy evaluator.
+
+    It tries every layout unless one is given, and awkward shapes unless some are.
+    """
+    if everything == (op_text is not None):
+        raise click.UsageError("give either an OP or --all")
+    if everything and (specs or constants or plot):
+        raise click.UsageError("--shape, --set and --plot are for one OP, not for --all")
+    chosen = common.given(options)
+    if op_text is None:
+        passed = _verify_library(gpu, seed, **chosen)
+    else:
+        op = load_op(op_text)
+        specs = specs and common.specs_for(op, specs, constants)
+        report = verify(op, *specs, constants=constants, gpu=gpu, seed=seed, **chosen)
+        click.echo(report)
+        if plot:
+            report.plot(plot)
+        passed = report.passed
+    if not passed:
+        raise SystemExit(1)
+
+
+def _verify_library(gpu: int | None, seed: int, target: str | None = None, **options: Any) -> bool:
+    library = {name: op for name, op in library_ops().items() if name == op.name}
+    console = Console(stderr=True)
+    with Device(target=target, gpu=gpu) as device:
+        click.echo(f"{device.info['renderer']}, {device.target} target")
+        names = track(
+            library, "verifying", console=console, transient=True, disable=not console.is_terminal
+        )
+        reports = [
+            Checker(device, library[name], **options).check(library_cases(library[name]), seed)
+            for name in names
+        ]
+    rows = [
+        (name, "ok" if report else "FAILED", f"{report.worst_ulp:.4g}", f"{report.checked:,}")
+        for name, report in zip(library, reports, strict=True)
+    ]
+    common.show_table([("op", "result", "worst ULP", "values"), *rows])
+    failed = [report for report in reports if not report]
+    for report in failed:
+        click.echo(f"\n{report}")
+    click.echo(f"\n{len(reports) - len(failed)} of {len(reports)} ops passed")
+    return not failed

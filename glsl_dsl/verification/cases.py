@@ -1,0 +1,109 @@
+"""Which shapes, types and values an op is tried on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from glsl_dsl.arguments import Spec
+from glsl_dsl.calls import trace_call
+from glsl_dsl.errors import Error
+from glsl_dsl.ir.dtypes import FLOAT, INT, DType
+from glsl_dsl.ir.graph import Graph
+from glsl_dsl.operation import Op
+from glsl_dsl.verification.values import Filling, sweep
+
+# Below, at and past a texel; odd in both packed axes; past one window of a reduction.
+_AWKWARD_SHAPES = ((), (1,), (7,), (3, 5), (2, 3, 6), (5, 131))
+# Pairs that broadcast along each axis.
+_BROADCASTS = (((3, 5), (5,)), ((3, 1), (2, 1, 5)))
+_NAMED_SIZES = (1, 2, 3, 4, 7, 33)
+SWEEP_SHAPE = (181, 183)
+_MOST_SIGNATURES = 64
+
+
+@dataclass(frozen=True)
+class Case:
+    """What one program is compiled for."""
+
+    specs: tuple[Spec, ...]
+    constants: Mapping[str, Any] = field(default_factory=dict)
+
+    def graph(self, op: Op) -> Graph:
+        return trace_call(op._definition, *op._signature(self.specs, self.constants))
+
+    def with_shapes(self, shapes: Sequence[Sequence[int | str]]) -> Case:
+        specs = (
+            spec if spec.uniform else Spec(shape, spec.dtype)
+            for spec, shape in zip(self.specs, shapes, strict=True)
+        )
+        return Case(tuple(specs), self.constants)
+
+    def sized(self) -> Iterator[Case]:
+        """Itself, with its named dimensions at several sizes."""
+        names = list(dict.fromkeys(d for s in self.specs for d in s.shape if isinstance(d, str)))
+        for turn in range(len(_NAMED_SIZES) if names else 1):
+            sizes: dict[int | str, int] = {
+                name: _NAMED_SIZES[(turn + 2 * at) % len(_NAMED_SIZES)]
+                for at, name in enumerate(names)
+            }
+            yield self.with_shapes([[sizes.get(d, d) for d in spec.shape] for spec in self.specs])
+
+    def filled(self, random: np.random.Generator, filling: Filling) -> list[Any]:
+        arrays = (filling(random, spec.dtype, _count(spec)) for spec in self.specs)
+        return list(map(_as_argument, arrays, self.specs))
+
+    def swept(self, random: np.random.Generator) -> list[Any]:
+        """For tensors of one shape: special values in every combination, and then all sizes."""
+        columns = sweep(random, [spec.dtype for spec in self.specs], max(map(_count, self.specs)))
+        return list(map(_as_argument, columns, self.specs))
+
+
+def _count(spec: Spec) -> int:
+    return prod(map(int, spec.shape))
+
+
+def _as_argument(values: Any, spec: Spec) -> Any:
+    return values[-1].item() if spec.uniform else values.reshape(spec.shape)
+
+
+def required_tensors(op: Op, constants: Mapping[str, Any]) -> list[str]:
+    required = (p for p in op._definition.parameters if not p.constant and p.default is None)
+    return [parameter.name for parameter in required if parameter.name not in constants]
+
+
+def accepted(op: Op, cases: Sequence[Case]) -> list[Case]:
+    """The cases that suit the op. If none does, the complaint about the middle one is raised."""
+    kept, refusals = [], []
+    for case in cases:
+        try:
+            case.graph(op)
+            kept.append(case)
+        except Error as error:
+            refusals.append(error)
+    if not kept:
+        raise refusals[len(refusals) // 2]
+    return kept
+
+
+def awkward_cases(op: Op, constants: Mapping[str, Any]) -> list[Case]:
+    """For an op given with no shapes: float32 tensors, and int32 where it takes no float."""
+    count = len(required_tensors(op, constants))
+    shapes: list[Sequence[Sequence[int]]] = [[shape] * count for shape in _AWKWARD_SHAPES]
+    shapes += [[pair[at % 2] for at in range(count)] for pair in _BROADCASTS if count > 1]
+    choices: tuple[DType, ...] = (FLOAT, INT)
+    refusal = None
+    for dtypes, _ in zip(product(choices, repeat=count), range(_MOST_SIGNATURES), strict=False):
+        cases = [Case(tuple(map(Spec, each, dtypes)), constants) for each in shapes]
+        try:
+            return accepted(op, cases if count else cases[:1])
+        except Error as error:
+            refusal = refusal or error
+    assert refusal
+    refusal.hint = refusal.hint or "give the shape and type of each tensor"
+    raise refusal

@@ -1,0 +1,218 @@
+"""Runs an op's programs, judges their results and shrinks what fails."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glsl_dsl.arguments import Spec, described_operand
+from glsl_dsl.device import Device
+from glsl_dsl.errors import Error
+from glsl_dsl.ir.graph import Graph, is_elementwise
+from glsl_dsl.operation import Op
+from glsl_dsl.operation import op as as_op
+from glsl_dsl.options import LAYOUTS, Options
+from glsl_dsl.program import Program
+from glsl_dsl.verification.cases import SWEEP_SHAPE, Case, accepted, awkward_cases
+from glsl_dsl.verification.expectation import Expectation, Verdict
+from glsl_dsl.verification.library import shaped_cases
+from glsl_dsl.verification.report import Failure, Report
+from glsl_dsl.verification.values import FILLINGS
+
+# Each smaller shape costs a compile.
+_MOST_SHAPES_TRIED = 40
+_MOST_VALUES_TRIED = 200
+
+
+def verify(
+    op: Op | Callable[..., Any] | str,
+    *specs: Any,
+    constants: Mapping[str, Any] | None = None,
+    target: str | None = None,
+    layout: str | None = None,
+    math: str = "precise",
+    window: int | None = None,
+    max_texture_size: int | None = None,
+    gpu: int | None = None,
+    seed: int = 0,
+) -> Report:
+    """Compares an op's shaders with the evaluator, in every layout unless one is given.
+
+    `specs` are as in `Op.compile`. With none, awkward shapes are chosen.
+    """
+    checked, fixed = as_op(op), constants or {}
+    if specs:
+        cases = [Case(tuple(map(_as_spec, specs)), fixed)]
+    else:
+        cases = ([] if fixed else shaped_cases(checked)) or awkward_cases(checked, fixed)
+    with Device(target=target, gpu=gpu) as device:
+        return Checker(device, checked, layout, math, window, max_texture_size).check(cases, seed)
+
+
+def _as_spec(described: Any) -> Spec:
+    operand = described_operand(described)
+    shape = [dim if isinstance(dim, int) else str(dim) for dim in operand.shape]
+    return Spec(shape, operand.dtype, uniform=operand.uniform)
+
+
+def _is_per_element(graph: Graph) -> bool:
+    return bool(graph.inputs) and is_elementwise(graph.outputs) and not graph.looks_at_shapes
+
+
+class Checker:
+    def __init__(
+        self,
+        device: Device,
+        op: Op,
+        layout: str | None = None,
+        math: str = "precise",
+        window: int | None = None,
+        max_texture_size: int | None = None,
+    ) -> None:
+        self._device, self._op = device, op
+        self._options = Options(device.target, layout or "dense", math, window, max_texture_size)
+        self._report = Report(op.name, (layout,) if layout else LAYOUTS)
+        self._programs: dict[tuple[Any, ...], Program] = {}
+
+    def check(self, cases: Sequence[Case], seed: int = 0) -> Report:
+        random = np.random.default_rng(seed)
+        sweeps: dict[tuple[Spec, ...], Case] = {}
+        for case in cases:
+            sizes = accepted(self._op, list(case.sized()))
+            wide = case.with_shapes([self._sweep_shape()] * len(case.specs))
+            if _is_per_element(sizes[0].graph(self._op)):
+                sweeps[wide.specs] = wide
+            for sized in [] if case.specs in sweeps else sizes:
+                for filling in FILLINGS:
+                    self._try(case, sized, sized.filled(random, filling))
+        for case in sweeps.values():
+            self._try(case, case, case.swept(random))
+        return self._report
+
+    def _sweep_shape(self) -> tuple[int, ...]:
+        side = self._options.max_texture_size
+        return tuple(min(dim, 2 ** (side.bit_length() - 1)) if side else dim for dim in SWEEP_SHAPE)
+
+    def _run(self, case: Case, layout: str, arguments: Mapping[str, Any]) -> tuple[Any, ...]:
+        key = (case.specs, repr(case.constants), layout)
+        if key not in self._programs:
+            options = vars(replace(self._options, layout=layout))
+            self._programs[key] = self._op.compile(*case.specs, constants=case.constants, **options)
+        results = self._device.run(self._programs[key], **arguments)
+        return results if isinstance(results, tuple) else (results,)
+
+    def _expect(self, graph: Graph, arguments: Mapping[str, Any]) -> Expectation:
+        return Expectation(graph, arguments, fast=self._options.math == "fast")
+
+    def _try(self, compiled_for: Case, case: Case, values: Sequence[Any]) -> None:
+        graph, report = case.graph(self._op), self._report
+        arguments = dict(zip(graph.inputs, values, strict=True))
+        expectation = self._expect(graph, arguments)
+        for layout in report.layouts:
+            actual = self._run(compiled_for, layout, arguments)
+            verdicts = expectation.judge(actual)
+            for verdict, expected in zip(verdicts, expectation.results, strict=True):
+                self._record(verdict, expected, arguments if _is_per_element(graph) else {})
+            if not report.failure and (found := _failure(actual, expectation, verdicts)):
+                failure = Failure(layout, arguments, case.constants, *found)
+                report.failure = self._shrunk(failure, compiled_for, graph)
+
+    def _record(self, verdict: Verdict, expected: Any, arguments: Mapping[str, Any]) -> None:
+        report, judged = self._report, ~verdict.unstable
+        report.checked += int(judged.sum())
+        report.skipped += int(verdict.unstable.sum())
+        report.worst_ulp = max(report.worst_ulp, float(verdict.error[judged].max(initial=0)))
+        report._sampled, sampled = next(iter(arguments.items()), (report._sampled, expected))
+        if np.shape(sampled) in (expected.shape, ()):
+            report._samples.append(
+                (np.broadcast_to(sampled, expected.shape)[judged], verdict.error[judged])
+            )
+
+    def _failing(self, failure: Failure, case: Case, values: Sequence[Any]) -> Failure | None:
+        """The same failure on other arguments, if they still fail."""
+        arguments = dict(zip(failure.arguments, values, strict=True))
+        try:
+            graph = case.with_shapes(list(map(np.shape, values))).graph(self._op)
+            actual = self._run(case, failure.layout, arguments)
+        except Error:
+            return None
+        expectation = self._expect(graph, arguments)
+        found = _failure(actual, expectation, expectation.judge(actual))
+        return found and Failure(failure.layout, arguments, failure.constants, *found)
+
+    def _shrunk(self, failure: Failure, case: Case, graph: Graph) -> Failure:
+        """Smaller shapes first, and then as many zeros as leave it failing."""
+        values = list(failure.arguments.values())
+        if _is_per_element(graph):
+            scalars = _one_element(values, graph.outputs[failure.result].shape, failure.index)
+            alone = self._failing(failure, case.with_shapes([()] * len(values)), scalars)
+            if alone:
+                return alone
+        candidates = _smaller_shapes(values)
+        for _ in range(_MOST_SHAPES_TRIED):
+            values = next(candidates, [])
+            smaller = case.with_shapes(list(map(np.shape, values))) if values else None
+            if smaller and (found := self._failing(failure, smaller, values)):
+                failure, case, candidates = found, smaller, _smaller_shapes(values)
+        values = list(failure.arguments.values())
+        for _, (at, part) in zip(range(_MOST_VALUES_TRIED), _parts(values), strict=False):
+            zeroed = [np.copy(value) if k == at else value for k, value in enumerate(values)]
+            zeroed[at].flat[part] = 0
+            if values[at].flat[part].any() and (found := self._failing(failure, case, zeroed)):
+                failure, values = found, zeroed
+        return failure
+
+
+def _failure(
+    actual: Sequence[Any], expectation: Expectation, verdicts: Sequence[Verdict]
+) -> tuple[int, tuple[int, ...], Any, Any, float] | None:
+    """The wrong value that comes from the smallest operands, or else the first."""
+    for at, verdict in enumerate(verdicts):
+        if verdict.wrong.any():
+            expected = expectation.results[at]
+            sizes = np.zeros(expected.shape)
+            for value in expectation.arguments.values():
+                if np.shape(value) == expected.shape:
+                    sizes += np.nan_to_num(np.abs(value, dtype=np.float64), nan=1e39, posinf=1e39)
+            first = np.where(verdict.wrong, sizes, np.inf).argmin()
+            index = tuple(map(int, np.unravel_index(first, expected.shape)))
+            return at, index, actual[at][index], expected[index], float(verdict.error[index])
+    return None
+
+
+def _one_element(values: Sequence[Any], shape: Any, index: tuple[int, ...]) -> list[Any]:
+    """The operands of one value of an elementwise result, which some of them may not reach."""
+    whole = np.broadcast_shapes(shape, *map(np.shape, values))
+    at = (0,) * (len(whole) - len(index)) + index
+    return [
+        np.asarray(np.broadcast_to(value, whole)[at]) if isinstance(value, np.ndarray) else value
+        for value in values
+    ]
+
+
+def _smaller_shapes(values: Sequence[Any]) -> Iterator[list[Any]]:
+    """Axes of one size are cut together first, so that the arguments still fit each other."""
+    axes = [(at, axis, n) for at, x in enumerate(values) for axis, n in enumerate(np.shape(x))]
+    sizes = sorted({n for *_, n in axes if n > 1}, reverse=True)
+    groups = [tuple(axis for axis in axes if axis[2] == size) for size in sizes]
+    for group in dict.fromkeys([*groups, *((axis,) for axis in axes if axis[2] > 1)]):
+        size = group[0][2]
+        cuts = [(0, 1), (0, size // 2), (size // 2, size), (0, size - 1), (1, size)]
+        for cut in dict.fromkeys(cuts):
+            smaller = list(values)
+            for at, axis, _ in group:
+                smaller[at] = smaller[at].take(range(*cut), axis)
+            yield smaller
+
+
+def _parts(values: Sequence[Any]) -> Iterator[tuple[int, slice]]:
+    """Each whole array, then its halves, its quarters and so on."""
+    length = max(map(np.size, values), default=0)
+    while length:
+        for at, value in enumerate(values):
+            for start in range(0, value.size if isinstance(value, np.ndarray) else 0, length):
+                yield at, slice(start, start + length)
+        length //= 2

@@ -1,0 +1,79 @@
+"""The evaluator's results for one set of arguments, and the verdict on a shader's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from glsl_dsl.errors import InternalError
+from glsl_dsl.ir.graph import Graph
+from glsl_dsl.reference.evaluator import evaluate
+from glsl_dsl.verification.rounding import Disturbance
+from glsl_dsl.verification.ulp import OVERFLOW, Array, last_place, ulp_error
+
+_FEWEST_TRIALS = 2
+_MOST_TRIALS = 48
+# Trials seldom meet the worst case of several steps, so a spread past this counts twice.
+_ONE_STEP_ULP = 8
+# A result that permitted errors move by this much, and by this part of itself, says nothing.
+_UNSTABLE = 2.0**-6
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On each value of one result."""
+
+    error: Array
+    wrong: Array
+    unstable: Array
+
+
+class Expectation:
+    def __init__(self, graph: Graph, arguments: Mapping[str, Any], *, fast: bool = False) -> None:
+        self.results = evaluate(graph, arguments)
+        self._graph, self.arguments = graph, arguments
+        self._disturbance = Disturbance(fast=fast)
+        self._spreads = [np.zeros(result.shape) for result in self.results]
+
+    def judge(self, actual: Sequence[Array]) -> list[Verdict]:
+        errors = [_error(*pair) for pair in zip(actual, self.results, strict=True)]
+        while True:
+            verdicts = list(map(_verdict, errors, self._spreads, self.results))
+            trials = self._disturbance.trial
+            in_doubt = any(verdict.wrong.any() for verdict in verdicts)
+            if trials >= (_MOST_TRIALS if in_doubt else _FEWEST_TRIALS if trials else 0):
+                return verdicts
+            self._widen()
+
+    @cached_property
+    def _disturbed(self) -> Graph:
+        return self._disturbance.applied_to(self._graph)
+
+    def _widen(self) -> None:
+        trial = evaluate(self._disturbed, self.arguments)
+        errors = map(_error, trial, self.results)
+        self._spreads = list(map(np.maximum, self._spreads, errors))
+        self._disturbance.trial += 1
+
+
+def _error(actual: Array, expected: Array) -> Array:
+    """In ULP. Any difference between integers is infinite."""
+    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
+        found, wanted = (f"{x.dtype}{list(x.shape)}" for x in (actual, expected))
+        raise InternalError(f"a shader gave {found}, and the evaluator {wanted}")
+    if expected.dtype.kind == "f":
+        return ulp_error(actual, expected)
+    return np.where(actual == expected, 0, np.inf)
+
+
+def _verdict(error: Array, spread: Array, expected: Array) -> Verdict:
+    unstable = np.isinf(spread)
+    if expected.dtype.kind == "f":
+        size = np.clip(np.abs(expected, dtype=np.float64), 1, OVERFLOW)
+        unstable = unstable | (spread * last_place(expected) > _UNSTABLE * size)
+    allowed = spread + np.maximum(spread - _ONE_STEP_ULP, 0)
+    return Verdict(error, (error > allowed) & ~unstable, unstable)

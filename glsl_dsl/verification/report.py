@@ -1,0 +1,112 @@
+"""What `verify` found."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from glsl_dsl.errors import Error
+from glsl_dsl.verification.ulp import Array
+
+_MOST_PRINTED = 64
+_MOST_PLOTTED = 200_000
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The smallest arguments that were found to give a wrong value."""
+
+    layout: str
+    arguments: Mapping[str, Any]
+    constants: Mapping[str, Any]
+    # Which of the op's results, and where in it.
+    result: int
+    index: tuple[int, ...]
+    actual: float
+    expected: float
+    ulp: float
+
+    def __str__(self) -> str:
+        lines = [f"smallest failing input, in the {self.layout} layout:"]
+        lines += [f"  {name} = {_shown(value)}" for name, value in self.arguments.items()]
+        lines += [f"  {name} = {value!r}" for name, value in self.constants.items()]
+        place = f"result {self.result}" if self.result else "the result"
+        place += f" at {list(self.index)}" if self.index else ""
+        distance = f" ({self.ulp:.4g} ULP)" if np.isfinite(self.ulp) else ""
+        lines.append(f"{place} is {self.actual!s}, but should be {self.expected!s}{distance}")
+        return "\n".join(lines)
+
+
+def _shown(value: Any) -> str:
+    if not isinstance(value, np.ndarray):
+        return repr(value)
+    text = np.array2string(
+        value, 200, separator=", ", threshold=_MOST_PRINTED, formatter={"all": str}
+    )
+    return f"{' '.join(text.split())}  # {value.dtype}{list(value.shape)}"
+
+
+@dataclass(repr=False)
+class Report:
+    """True if the op passed."""
+
+    name: str
+    layouts: tuple[str, ...]
+    # Values compared; and values skipped because permitted rounding alone could change them wholly.
+    checked: int = 0
+    skipped: int = 0
+    worst_ulp: float = 0.0
+    failure: Failure | None = None
+    # For `plot`: inputs and their errors, and what the inputs are.
+    _samples: list[tuple[Array, Array]] = field(default_factory=list)
+    _sampled: str = "expected value"
+
+    @property
+    def passed(self) -> bool:
+        return self.failure is None
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        summary = (
+            f"{self.name}: {'ok' if self else 'FAILED'}, worst error {self.worst_ulp:.4g} ULP "
+            f"over {self.checked:,} values ({', '.join(self.layouts)})"
+        )
+        summary += f"; {self.skipped:,} ill-conditioned values skipped" if self.skipped else ""
+        return f"{summary}\n{self.failure}" if self.failure else summary
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draws error against input, or against the expected value for an op that mixes values."""
+        try:
+            from matplotlib.figure import Figure
+        except ImportError:
+            hint = "install it with `pip install 'glsl-dsl[plot]'`"
+            raise Error("a plot needs matplotlib", hint=hint) from None
+        inputs, errors = (
+            np.concatenate([np.empty(0), *(sample[at] for sample in self._samples)])
+            for at in (0, 1)
+        )
+        worst_first = np.argsort(-errors, kind="stable")[:_MOST_PLOTTED]
+        inputs, errors = inputs[worst_first], errors[worst_first]
+        finite = np.isfinite(errors)
+        top = 2 * max(errors[finite].max(initial=0), 4)
+        figure = Figure(figsize=(9, 4.5), layout="constrained")
+        axes = figure.subplots()
+        axes.plot(inputs[finite], errors[finite], ".", markersize=2, alpha=0.5)
+        if not finite.all():
+            axes.plot(inputs[~finite], np.full((~finite).sum(), top), "rx", label="wholly wrong")
+            axes.legend()
+        axes.set_xscale("symlog", linthresh=1e-6, linscale=2)
+        axes.set_yscale("symlog", linthresh=8)
+        axes.set_ylim(-0.2, 1.5 * top)
+        axes.set(xlabel=self._sampled, ylabel="error (ULP)", title=repr(self).partition("\n")[0])
+        axes.title.set_fontsize(9)
+        try:
+            figure.savefig(path, dpi=120)
+        except ValueError as error:  # the suffix names no format
+            raise Error(f"cannot write {path}: {error}") from None
