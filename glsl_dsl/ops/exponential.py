@@ -31,6 +31,8 @@ from glsl_dsl.ops.native import bitcast, fast_math, float32, inf, int32, nan, op
 ROOT_HALF_BITS = 0x3F3504F3
 # Below this, the driver's exp(x) - 1 and log(1 + x) are further off than x + x^2 / 2 and the like.
 FAST_SERIES_LIMIT = 0.01
+# `logaddexp` scales exp(smaller - larger) by this power of two: a subnormal ratio still counts.
+RATIO_BITS = 64
 
 
 @inline
@@ -162,10 +164,15 @@ def logaddexp(a: Value, b: Value) -> Value:
     smaller = native.min(a, b)
     if not is_finite(larger):
         return larger
-    gap = opaque(native.max(smaller - larger, -104.0))
-    ratio = exp(gap)
-    if not fast_math():
+    gap = opaque(native.max(smaller - larger, -110.0))
+    if fast_math():
+        ratio = native.exp2(gap * LOG2_E + RATIO_BITS)
+    else:
+        exponent, growth = exp_parts(gap)
+        ratio = opaque(1 + growth) * power_of_two(exponent + RATIO_BITS)
         # With `larger` near zero, what the subtraction rounded away can be most of it.
         lost = opaque(smaller - gap) - larger
-        ratio += ratio * lost if native.abs(larger) < 1 and gap > -104 else 0.0
-    return larger + log1p(ratio)
+        ratio += ratio * lost if native.abs(larger) < 1 and gap > -110 else 0.0
+    if native.abs(larger) < 1 and gap < -40:
+        return opaque(larger * 2.0**RATIO_BITS + ratio) * 2.0**-RATIO_BITS
+    return larger + log1p(ratio * 2.0**-RATIO_BITS)

@@ -97,7 +97,7 @@ def _rounded_quotient(a: Value, b: Value) -> Value:
 def float_floor_divide(a: Value, b: Value) -> Value:
     """The quotient rounded down, with NumPy's roundings where it is too large to be exact."""
     if native.abs(b) < SMALLEST_NORMAL:
-        return times_sign(times_sign(inf, a), b) if native.abs(a) > 0 else nan
+        return nan if a == 0 or native.isnan(a) else times_sign(times_sign(inf, a), b)
     # Tiny operands are scaled up, so that their remainder is not flushed.
     scale = 2.0**60 if native.max(native.abs(a), native.abs(b)) < 2.0**60 else 1.0
     dividend, divisor = opaque(native.abs(a) * scale), opaque(native.abs(b) * scale)

@@ -57,6 +57,12 @@ def is_positive_normal(x: Value) -> Value:
 
 
 @inline
+def is_negative_normal(x: Value) -> Value:
+    lowest = SIGN_BIT + SMALLEST_NORMAL_BITS
+    return bitcast(x, uint32) - lowest < INFINITY_BITS - SMALLEST_NORMAL_BITS
+
+
+@inline
 def clamp(x: Value, low: Value, high: Value) -> Value:
     """Unspecified for NaN."""
     return native.min(native.max(x, low), high)

@@ -12,6 +12,7 @@ from glsl_dsl.ops.exponential import exp2_near_zero, log_parts
 from glsl_dsl.ops.float_parts import (
     clamp,
     high_half,
+    is_negative_normal,
     is_positive_normal,
     polynomial,
     times_power_of_two,
@@ -55,8 +56,6 @@ def _extended_log2(x: Value) -> Value:
 
 @inline
 def _positive_power(x: Value, y: Value) -> Value:
-    if fast_math():
-        return native.exp2(y * native.log2(x))
     log_high, log_low = _extended_log2(x)
     y_high = high_half(y)
     product_high = y_high * log_high
@@ -77,25 +76,38 @@ def _by_squaring(x: Value, count: Value) -> Value:
 
 
 @inline
+def _precise_magnitude(size: Value, y: Value) -> Value:
+    if y == 0 or size == 1:
+        return 1.0
+    if native.isnan(size) or native.isnan(y):
+        return nan
+    if not is_positive_normal(size):
+        return inf if (size > 1) == (y > 0) else 0.0
+    # A representable power is at most the fourth, or at most the 15th of a base of five bits,
+    # or has a base of one bit. Products get the first two exactly, logarithms the last.
+    five_bits = (bitcast(size, int32) & 0x0007FFFF) == 0
+    if native.floor(y) == y and y > 0 and y <= (15.0 if five_bits else 4.0):
+        return _by_squaring(size, native.to_int(clamp(y, 0.0, 15.0)))
+    return _positive_power(size, clamp(y, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+
+
+@inline
+def _fast_magnitude(size: Value, y: Value) -> Value:
+    # GLSL leaves log2(0) undefined. The other arm is -inf for 0, and keeps inf and NaN.
+    doublings = y * (native.log2(size) if is_positive_normal(size) else (size - 1) * inf)
+    if y == 0 or size == 1:
+        return 1.0
+    return doublings if native.isnan(doublings) else native.exp2(doublings)
+
+
+@inline
 def _float_power(x: Value, y: Value) -> Value:
     size = native.abs(x)
-    whole = native.floor(y) == y
-    magnitude = _positive_power(size, clamp(y, -LARGEST_EXPONENT, LARGEST_EXPONENT))
-    if not fast_math():
-        # A representable power is at most the fourth, or at most the 15th of a base of five
-        # bits, or has a base of one bit. Products get the first two exactly, logarithms the last.
-        five_bits = (bitcast(size, int32) & 0x0007FFFF) == 0
-        if whole and y > 0 and y <= (15 if five_bits else 4):
-            magnitude = _by_squaring(size, native.to_int(clamp(y, 0.0, 15.0)))
-    if not is_positive_normal(size):
-        magnitude = inf if (size > 1) == (y > 0) else 0.0
-    elif x < 0 and not whole:
-        magnitude = nan
-    if y == 0 or x == 1:
-        return 1.0
-    if native.isnan(x) or native.isnan(y):
+    magnitude = _fast_magnitude(size, y) if fast_math() else _precise_magnitude(size, y)
+    if is_negative_normal(x) and native.floor(y) != y:
         return nan
-    odd = whole and native.floor(0.5 * y) != 0.5 * y
+    half = 0.5 * y
+    odd = native.abs(half - native.round_even(half)) == 0.5
     return times_sign(magnitude, x) if odd else magnitude
 
 

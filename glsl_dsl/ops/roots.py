@@ -1,4 +1,4 @@
-"""Square and cube roots. GLSL ES lets `sqrt` be 4.5 ULP off, so the driver's is only an estimate."""
+"""Square and cube roots. GLSL ES lets `sqrt` be 4.5 ULP off, so the driver's is an estimate."""
 
 import numpy as np
 
