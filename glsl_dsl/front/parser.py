@@ -14,7 +14,7 @@ from lark.indenter import DedentError, Indenter
 
 from glsl_dsl import limits
 from glsl_dsl.errors import CompileError, Source, Span
-from glsl_dsl.resources import resource_dir
+from glsl_dsl.resources import cache_file, resource_dir
 
 Syntax: TypeAlias = Tree[Token]
 
@@ -74,7 +74,14 @@ _blocks = _Blocks()
 @cache
 def _parser() -> Lark:
     grammar = (resource_dir("grammar") / "op.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", postlex=_blocks, propagate_positions=True)
+    return Lark(
+        grammar,
+        parser="lalr",
+        lexer="basic",
+        postlex=_blocks,
+        propagate_positions=True,
+        cache=cache_file("op.lark.tables"),
+    )
 
 
 def prepare(text: str, filename: str, first_line: int = 1) -> Source:
