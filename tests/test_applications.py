@@ -35,14 +35,12 @@ class Application:
         gl.enable(moderngl.BLEND)
         gl.blend_func = moderngl.ONE, moderngl.ONE
 
+    def pixels(self):
+        return np.frombuffer(self.canvas.read(components=1, dtype="f4"), "f4").tolist()
+
     def check_it_still_draws(self):
         self.triangle.render(vertices=3)
-        assert np.frombuffer(self.canvas.read(components=1, dtype="f4"), "f4").tolist() == [
-            1,
-            3,
-            3,
-            1,
-        ]
+        assert self.pixels() == [1, 3, 3, 1]
         assert moderngl.get_context() is self.gl
         assert self.gl.fbo is self.canvas
         assert self.gl.scissor == (1, 0, 2, 1)
@@ -152,7 +150,7 @@ def test_adopting_a_context_that_is_not_the_current_one(application):
         work_on(device)
     second.gl.release()
     application.triangle.render(vertices=3)
-    assert np.frombuffer(application.canvas.read(components=1, dtype="f4"), "f4")[1] == 3
+    assert application.pixels() == [1, 3, 3, 1]
 
 
 def test_misusing_an_adopted_context(application):

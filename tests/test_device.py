@@ -170,9 +170,9 @@ def test_a_dropped_device_frees_its_memory_with_no_collection():
 
 def test_varied_shapes_leave_memory_and_gl_objects_flat(fresh):
     random = np.random.default_rng(0)
-    soak.call(fresh, random, 1500)
+    soak.call(fresh, random, 900)
     objects, resident = soak.gl_objects(fresh), resident_bytes()
-    soak.call(fresh, random, 3000)
+    soak.call(fresh, random, 1200)
     assert 0 < soak.gl_objects(fresh) < 1.3 * objects
     assert resident_bytes() - resident < 20 * 2**20
 

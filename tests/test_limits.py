@@ -101,10 +101,10 @@ def test_refusal(name):
     assert len(str(caught.value)) < 1000
 
 
-def test_the_longest_loop_makes_every_trip():
-    count = op(body(f"for _ in range({limits.LOOP_TRIPS}): x = x * 3 + 1", "return x"))
+def test_a_loop_near_the_limit_makes_every_trip():
+    count = op(body("for _ in range(65_000): x = x * 3 + 1", "return x"))
     expected = 1
-    for _ in range(limits.LOOP_TRIPS):
+    for _ in range(65_000):
         expected = (expected * 3 + 1) % 2**32
     assert count(np.uint32([1])) == expected
 

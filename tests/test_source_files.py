@@ -65,9 +65,9 @@ PLACES = {
     "decorators": "@keep(\n    {1: 2},\n)\n# why\n@glsl_dsl.op\n@keep('def')\n" + DEFINITION,
     "called later": DEFINITION + "leaky = op(leaky)",
     "class": "class A:\n" + indented("@staticmethod\n@op\n" + DEFINITION) + "leaky = A.leaky",
-    "static method": "class A:\n" + indented("@op\n@staticmethod\n" + DEFINITION) + "leaky = A().leaky",
-    "function": "def make():\n" + indented("@op\n" + DEFINITION + "return leaky\n") + "leaky = make()",
-    "comment at the margin": "if True:\n" + indented("@op\n" + DEFINITION).replace("leak\n", "\n#\n"),
+    "static method": "@op\n@staticmethod\n" + DEFINITION,
+    "function": "def f():\n" + indented("@op\n" + DEFINITION + "return leaky\n") + "leaky = f()",
+    "margin comment": "if True:\n" + indented("@op\n" + DEFINITION).replace("leak\n", "\n#\n"),
     "redefined": "@op\ndef leaky(x, slope):\n    return 0\n@op\n" + DEFINITION,
 }  # fmt: skip
 

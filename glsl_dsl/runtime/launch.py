@@ -14,6 +14,7 @@ from glsl_dsl.limits import STEPS, check_extent
 from glsl_dsl.program import Program
 from glsl_dsl.runtime.memory import Format
 from glsl_dsl.runtime.shaders import without_comments
+from glsl_dsl.runtime.storage import texels_of
 from glsl_dsl.sizes import evaluate, with_table
 
 
@@ -69,6 +70,11 @@ def match_sizes(program: Program, shapes: Mapping[str, tuple[int, ...]]) -> dict
     return {dim: value for dim, (value, _) in found.items()}
 
 
+def _result(port: Mapping[str, Any], sizes: Mapping[str, int]) -> Result:
+    shape = tuple(evaluate(dim, sizes) for dim in port["shape"])
+    return Result(port["name"], port["dtype"], shape, port.get("row_axis"))
+
+
 class Launch:
     def __init__(self, program: Program, dimensions: Mapping[str, int]) -> None:
         manifest = self._manifest = program.manifest
@@ -81,21 +87,33 @@ class Launch:
         self.uses_buffers = program.target == "compute"
         self.vertex = program._sources[manifest["vertex"]] if "vertex" in manifest else None
         self._sources = [without_comments(described.source) for described in program.passes]
-        self.results = [
-            Result(
-                port["name"],
-                port["dtype"],
-                tuple(evaluate(dim, sizes) for dim in port["shape"]),
-                port.get("row_axis"),
-            )
-            for port in manifest["outputs"]
-        ]
+        self.results = [_result(port, sizes) for port in manifest["outputs"]]
         for result in self.results:
             check_extent(result.shape)
         self.steps = list(self._unrolled(manifest["steps"], sizes, 1))
         draws = [step for step in self.steps if isinstance(step, Draw)]
         self.most_texels = max((draw.texels for draw in draws), default=0)
         self.most_tensors = max((len(draw.inputs + draw.outputs) for draw in draws), default=0)
+        self._check_sizes(sizes)
+
+    def _check_sizes(self, sizes: Mapping[str, int]) -> None:
+        """Only a manifest that was altered can fail this."""
+        held = {
+            port["name"]: texels_of(_result(port, sizes).operand, self.layout)
+            for port in self._manifest["inputs"]
+        }
+        counts = [dim for result in self.results for dim in result.shape]
+        for step in self.steps:
+            if isinstance(step, Draw):
+                held |= {name: step.texels for name, _ in step.outputs}
+                counts.append(step.texels)
+            else:
+                held |= {to: held[source] for to, source in step.sources.items() if source}
+        if min(counts, default=0) < 0 or any(
+            held.get(result.storage) != texels_of(result.operand, self.layout)
+            for result in self.results
+        ):
+            raise ShapeError(f"the manifest of `{self.name}` is damaged: its sizes disagree")
 
     def _unrolled(
         self, steps: Sequence[Mapping[str, Any]], sizes: Mapping[str, int], times: int

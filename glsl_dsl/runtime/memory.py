@@ -49,6 +49,7 @@ class Block:
         else:
             self.handle = gl.texture((form.width, form.height), form.channels, dtype=form.gl_type)
             self.handle.filter = (gl.NEAREST, gl.NEAREST)
+            self.handle.repeat_x = self.handle.repeat_y = False  # quicker to sample
 
     def write(self, values: NDArray[Any]) -> None:
         """Writes flat values straight from their memory, and zeros after them."""
