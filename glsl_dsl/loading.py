@@ -38,9 +38,16 @@ def load_op(text: str, base: Path = Path(".")) -> Op:
         with _importing(place, base):
             module = importlib.import_module(place)
         return _named_op(vars(module), name, place)
-    if text.isidentifier():
+    if is_bundle(text):
+        raise CompileError(f"{text} is a bundle, which is compiled already; name the op itself")
+    # A longer name alone is more likely a misspelt op than an expression that copies.
+    if text.isidentifier() and len(text) > 1:
         return _library_op(text)
     return op(text)
+
+
+def is_bundle(text: str) -> bool:
+    return text.lower().endswith(".json")
 
 
 def load_snippet(path: Path) -> Op:

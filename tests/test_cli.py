@@ -106,6 +106,8 @@ def test_snippets(options, signature):
         ("generate sum --set axis=first", 1, "axis"),
         ("generate sum --window 1", 1, "`window` is 1"),
         ("generate sum --target tfjs", 1, "webgl2"),
+        ("generate round --set decimals=1.5", 1, "`decimals` must be an integer"),
+        ("generate DIV.json", 1, "is a bundle"),
         ("generate missing.glsl", 1, "missing.glsl"),
         ("generate exp --shape 999,999 --max-texture-size 16 -o out", 1, "past the limit of 16"),
         ("generate DIV -o ops.py", 1, "ops.py"),

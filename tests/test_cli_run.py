@@ -13,7 +13,7 @@ from tests.configurations import assert_same
 
 A, B = np.float32([[1, 2, 4], [8, 16, 0]]), np.float32([1, 2, 0])
 QUOTIENTS = np.float32([[1, 1, np.inf], [8, 8, 1]])
-COPY = "run '+x' --reference"
+COPY = "run x --reference"
 
 
 @pytest.fixture(autouse=True)

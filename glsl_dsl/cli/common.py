@@ -100,10 +100,6 @@ def specs_for(op: Op, specs: Sequence[Spec], constants: Mapping[str, Any]) -> Se
     return specs or [_ANY_MATRIX] * len(needed)
 
 
-def is_bundle(op_text: str) -> bool:
-    return op_text.lower().endswith(".json")
-
-
 def refuse_for_bundle(program: Program, **options: Any) -> None:
     """A bundle is compiled already, so an option can only agree with it."""
     for name, value in options.items():

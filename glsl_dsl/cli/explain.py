@@ -14,7 +14,7 @@ from glsl_dsl.cli import common
 from glsl_dsl.errors import Error
 from glsl_dsl.ir import size
 from glsl_dsl.ir.printer import format_graph
-from glsl_dsl.loading import load_op
+from glsl_dsl.loading import is_bundle, load_op
 from glsl_dsl.operation import Op
 from glsl_dsl.options import Options
 from glsl_dsl.passes import PASSES
@@ -39,7 +39,7 @@ def command(
     op_text: str, specs: Sequence[Spec], constants: Mapping[str, Any], ir: bool, **options: Any
 ) -> None:
     """Show an op's passes, its textures, and which value sits in which lane."""
-    if common.is_bundle(op_text):
+    if is_bundle(op_text):
         program = load(op_text)
         common.refuse_for_bundle(program, shape=specs, set=constants, ir=ir, **options)
         _explain(program)

@@ -18,7 +18,7 @@ from glsl_dsl.cli import common
 from glsl_dsl.cli.arrays import SUFFIXES, encode_outputs, read_inputs
 from glsl_dsl.device import Device
 from glsl_dsl.errors import ShapeError
-from glsl_dsl.loading import load_op
+from glsl_dsl.loading import is_bundle, load_op
 from glsl_dsl.program import load
 
 
@@ -78,7 +78,7 @@ def command(
     An INPUT is a number, a list such as "[1, 2, 4]", a .npy, .npz, .png or .jpg file, or
     file.npz:name. Put `parameter=` before one to give it by name.
     """
-    if common.is_bundle(op_text):
+    if is_bundle(op_text):
         program = load(op_text)
         common.refuse_for_bundle(
             program, set=constants, reference=reference, debug=debug, **options

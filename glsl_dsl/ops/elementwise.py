@@ -188,6 +188,7 @@ def trunc(x: Value) -> Value:
 @inline
 def round(x: Value, *, decimals: int = 0) -> Value:
     """Rounds to this many decimal places, halves to the even digit."""
+    _ = native.require(-int(decimals != int(decimals)), "`decimals` must be an integer")
     if decimals == 0:
         return native.round_even(x) if x.dtype == float32 else x
     unit = 10 ** (decimals if decimals > 0 else -decimals)
