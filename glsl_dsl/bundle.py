@@ -56,17 +56,25 @@ def current_text(path: Path) -> str | None:
         return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else None
 
 
-def _superseded(folder: Path, files: Mapping[str, str]) -> list[str]:
+def _superseded(folder: Path, files: Mapping[str, str]) -> Iterator[str]:
     """Shaders of the bundles that `files` replace, such as a pass that is no longer needed."""
-    found = []
     for name in (name for name in files if name.endswith(".json")):
         try:
-            earlier = shader_files(json.loads(current_text(folder / name) or ""))
-            own = [x for x in earlier if Path(x).name == x and x.startswith(name[: -len("json")])]
+            earlier = json.loads(current_text(folder / name) or "")
+            if earlier and "format" not in earlier:  # an op called `package`, say
+                raise not_ours(folder / name)
+            named = shader_files(earlier)
+            own = [x for x in named if Path(x).name == x and x.startswith(name[: -len("json")])]
         except (ValueError, KeyError, TypeError, RecursionError):
             continue  # there is no earlier bundle, or none whose word can be taken
-        found += [x for x in own if x not in files and MARK in (current_text(folder / x) or "")]
-    return found
+        yield from (x for x in own if x not in files and MARK in (current_text(folder / x) or ""))
+
+
+def not_ours(path: Path) -> Error:
+    return Error(
+        f"{path} is in the way: glsl-dsl did not write it",
+        hint="move it, or give the bundle another name or folder",
+    )
 
 
 def _changes(
@@ -164,8 +172,3 @@ def _check_case(path: Path) -> None:
                 f"cannot write {path}: on this file system it is the same file as {other}",
                 hint="give one of the two bundles another name",
             )
-
-
-def read_bundle(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
-    manifest = json.loads(read_text(path))
-    return manifest, {name: read_text(path.parent / name) for name in shader_files(manifest)}

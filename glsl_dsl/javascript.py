@@ -31,16 +31,21 @@ def _runtime_files() -> dict[str, str]:
     return {name: (folder / name).read_text(encoding="utf-8") for name in RUNTIME_FILES}
 
 
-def _template_literal(text: str) -> str:
+def template_literal(text: str) -> str:
     return "`" + re.sub(r"\\|`|\$(?=\{)", r"\\\g<0>", text) + "`"
 
 
+def module_stem(name: str) -> str:
+    """NAME of NAME.js. An op called `runtime` must not replace runtime.js."""
+    stem = file_stem(name)
+    return stem + ".op" if stem.casefold() == "runtime" else stem
+
+
 def web_files(manifest: Mapping[str, Any], sources: Mapping[str, str]) -> dict[str, str]:
-    stem = file_stem(manifest["name"])
-    stem += ".op" if stem.casefold() == "runtime" else ""
+    stem = module_stem(manifest["name"])
     # As a plain key of an object literal, this one name would set the prototype.
     literal = re.sub(r'(?<!\\)"__proto__":', '["__proto__"]:', json_text(manifest))
-    shaders = {json.dumps(name): _template_literal(text) for name, text in sorted(sources.items())}
+    shaders = {json.dumps(name): template_literal(text) for name, text in sorted(sources.items())}
     inputs = {json.dumps(port["name"]): port for port in manifest["inputs"]}
     return {
         **_runtime_files(),

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from glsl_dsl.bundle import bundle_files, manifest_file, read_bundle, write_files
+from glsl_dsl.bundle import bundle_files, manifest_file, read_text, shader_files, write_files
+from glsl_dsl.validation import read_manifest
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,19 @@ class Program:
         )
 
     def __repr__(self) -> str:
-        return f"<Program {self.name}: {self.target}, {self.layout}, {len(self.passes)} passes>"
+        count = "1 pass" if len(self.passes) == 1 else f"{len(self.passes)} passes"
+        return f"<Program {self.name}: {self.target}, {self.layout}, {count}>"
+
+    def _repr_html_(self) -> str:
+        from glsl_dsl.notebook import program_html  # imports rich, which is slow
+
+        shaders = [
+            (f"{x.file}: ({', '.join(x.inputs)}) -> {', '.join(x.outputs)}", x.source, "glsl")
+            for x in self.passes
+        ]
+        # A TensorFlow.js kernel has scripts and no passes.
+        scripts = [(name, x, "js") for name, x in self._sources.items() if name.endswith(".js")]
+        return program_html(repr(self)[1:-1], shaders + scripts)
 
     def files(self) -> dict[str, str]:
         """The bundle: each file's name and text."""
@@ -55,4 +68,5 @@ class Program:
 
 def load(path: str | os.PathLike[str]) -> Program:
     """Reads a bundle back from its manifest, `NAME.json`."""
-    return Program(*read_bundle(Path(path)))
+    manifest, folder = read_manifest(Path(path)), Path(path).parent
+    return Program(manifest, {name: read_text(folder / name) for name in shader_files(manifest)})

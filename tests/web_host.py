@@ -8,19 +8,21 @@ import numpy as np
 
 from tests.browser import open_page, renderer, serve
 
-_SETUP = """async () => {
-    const arrays = { float32: Float32Array, int32: Int32Array, uint32: Uint32Array, bool: Uint8Array };
+_SETUP = """() => {
+    const arrays =
+        { float32: Float32Array, int32: Int32Array, uint32: Uint32Array, bool: Uint8Array };
     const decode = (text) => Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer;
-    const encode = (values) =>
-        btoa(Array.from(new Uint8Array(values.buffer), (byte) => String.fromCharCode(byte)).join(""));
+    const encode = ({ buffer }) =>
+        btoa(Array.from(new Uint8Array(buffer), (byte) => String.fromCharCode(byte)).join(""));
     globalThis.runBundle = async ([url, given, options]) => {
         const { Runtime } = await import(url.replace(/[^/]*$/, "runtime.js"));
+        const { default: bundle } = await import(url);
         const runtime = (globalThis.sharedRuntime ??= new Runtime());
         const inputs = given.map(([name, x]) => [
             name,
             x.shape ? runtime.upload(new arrays[x.dtype](decode(x.data)), x.shape, options) : x,
         ]);
-        const results = [runtime.run((await import(url)).default, Object.fromEntries(inputs))].flat();
+        const results = [runtime.run(bundle, Object.fromEntries(inputs))].flat();
         const read = await Promise.all(results.map((y) => y.read()));
         for (const x of [...results, ...inputs.map(([, x]) => x)]) x.dispose?.();
         if (runtime.gl.getError()) throw new Error("WebGL reported an error");

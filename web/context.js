@@ -15,13 +15,22 @@ const MOST_OUTPUTS = 4;
 const VERTEX = `#version 300 es
 void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }`;
 
+/** @type {(gl: WebGL2RenderingContext, set: (name: number, value: number) => void) => void} */
+function setSampling(gl, set) {
+  for (const name of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) set(name, gl.NEAREST);
+  for (const name of [gl.TEXTURE_WRAP_S, gl.TEXTURE_WRAP_T]) set(name, gl.CLAMP_TO_EDGE);
+}
+
 export class Context {
+  /** By their code without its comments, in which alone many passes differ. */
   programs = /** @type {Map<string, Linked>} */ (new Map());
+  #codes = /** @type {Map<string, string>} */ (new Map());
   #undo = /** @type {Map<string, () => void>} */ (new Map());
   #ended = "";
   #gl;
   #assumeDefaults;
   #limit;
+  #parallel;
   #framebuffer;
   #vertices;
   #sampler;
@@ -35,6 +44,7 @@ export class Context {
     this.check();
     if (!gl.getExtension(FLOAT_EXTENSION))
       fail(`the float extension ${FLOAT_EXTENSION} is missing`);
+    this.#parallel = gl.getExtension("KHR_parallel_shader_compile");
     // A restored context has none of its old objects.
     gl.canvas.addEventListener("webglcontextlost", () => (this.#ended ||= LOST));
     this.#assumeDefaults = assumeDefaults;
@@ -42,19 +52,21 @@ export class Context {
     this.#framebuffer = gl.createFramebuffer();
     this.#vertices = gl.createVertexArray();
     this.#sampler = gl.createSampler();
-    gl.samplerParameteri(this.#sampler, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
-    gl.samplerParameteri(this.#sampler, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
+    setSampling(gl, (name, value) => gl.samplerParameteri(this.#sampler, name, value));
   }
 
   check() {
     if (this.#ended || this.#gl.isContextLost()) fail(this.#ended || LOST);
   }
 
-  /** @param {Iterable<Block>} blocks */
-  dispose(blocks) {
+  /** @param {Block} block */
+  delete({ texture }) {
+    if (!this.#ended) this.#gl.deleteTexture(texture);
+  }
+
+  dispose() {
     const gl = this.#gl;
     if (!this.#ended) {
-      for (const { texture } of blocks) gl.deleteTexture(texture);
       for (const { program } of this.programs.values()) gl.deleteProgram(program);
       gl.deleteFramebuffer(this.#framebuffer);
       gl.deleteVertexArray(this.#vertices);
@@ -127,8 +139,8 @@ export class Context {
     const texture = gl.createTexture();
     this.#bind(0, texture);
     gl.texStorage2D(gl.TEXTURE_2D, 1, gl[/** @type {Name} */ (format)], width, height);
-    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
-    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
+    // For the application, which may sample it with no sampler object.
+    setSampling(gl, (name, value) => gl.texParameteri(gl.TEXTURE_2D, name, value));
     return texture;
   }
 
@@ -224,7 +236,7 @@ export class Context {
   async compile(sources) {
     const gl = this.#gl;
     this.check();
-    const status = gl.getExtension("KHR_parallel_shader_compile")?.COMPLETION_STATUS_KHR;
+    const status = this.#parallel?.COMPLETION_STATUS_KHR;
     const started = sources.map((source) => this.#start(source));
     await this.#settled(
       () => !status || started.every((x) => gl.getProgramParameter(x.program, status)),
@@ -235,18 +247,20 @@ export class Context {
   /** Asks for no result, so the driver may work in the background. @param {string} source */
   #start(source) {
     const gl = this.#gl;
-    const known = this.programs.get(source);
+    const code = this.#codes.get(source) ?? source.replace(/^\/\/.*\n/gm, "");
+    this.#codes.set(source, code);
+    const known = this.programs.get(code);
     if (known) return known;
     const started = /** @type {Linked} */ ({ program: gl.createProgram(), locations: new Map() });
     for (const kind of [gl.VERTEX_SHADER, gl.FRAGMENT_SHADER]) {
       const shader = (started.shader = /** @type {WebGLShader} */ (gl.createShader(kind)));
-      gl.shaderSource(shader, kind === gl.VERTEX_SHADER ? VERTEX : source);
+      gl.shaderSource(shader, kind === gl.VERTEX_SHADER ? VERTEX : code);
       gl.compileShader(shader);
       gl.attachShader(started.program, shader);
       gl.deleteShader(shader);
     }
     gl.linkProgram(started.program);
-    this.programs.set(source, started);
+    this.programs.set(code, started);
     return started;
   }
 

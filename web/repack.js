@@ -22,7 +22,7 @@ out ${TYPES[dtype].prefix}vec4 result;
 void main() {
   int texel = int(gl_FragCoord.y) * width + int(gl_FragCoord.x), w = textureSize(x, 0).x;
   int down = (rows + 1) / 2, across = (columns + 1) / 2;
-  result = ${TYPES[dtype].prefix}vec4(0);
+  ${TYPES[dtype].prefix}vec4 lanes = ${TYPES[dtype].prefix}vec4(0);
   for (int lane = 0; lane < 4; lane++) {
     int r = texel / across % down * 2 + lane / 2, c = texel % across * 2 + lane % 2;
     int at = to == 0 ? texel * 4 + lane : texel;
@@ -32,6 +32,7 @@ void main() {
     int block = (at / columns / rows * down + r / 2) * across + c / 2;
     int source = from == 0 ? at / 4 : from == 1 ? block : at;
     int channel = from == 0 ? at % 4 : from == 1 ? r % 2 * 2 + c % 2 : 0;
-    result[lane] = texelFetch(x, ivec2(source % w, source / w), 0)[channel];
+    lanes[lane] = texelFetch(x, ivec2(source % w, source / w), 0)[channel];
   }
+  result = lanes;
 }`;

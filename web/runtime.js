@@ -74,7 +74,7 @@ export class Runtime {
     const bundle = checked(given);
     return this.#borrow(() => {
       const sizes = this.#admit(bundle, inputs);
-      for (const { name, size } of bundle.sizes ?? []) sizes.set(name, evaluate(size, sizes));
+      for (const { name, size } of bundle.sizes) sizes.set(name, evaluate(size, sizes));
       for (const { not_negative, message } of bundle.requirements) {
         if (evaluate(not_negative, sizes) < 0) fail(message);
       }
@@ -100,7 +100,8 @@ export class Runtime {
   }
 
   dispose() {
-    this.#context.dispose(this.#blocks);
+    for (const block of this.#blocks) this.#context.delete(block);
+    this.#context.dispose();
     this.#blocks.clear();
     // Browsers allow a page few contexts.
     if (!this.gl.isContextLost()) this.#owned?.loseContext();
@@ -117,11 +118,15 @@ export class Runtime {
     } finally {
       this.#context.restore();
       for (const name of this.#held.keys()) this.#hold(name);
-      while (this.#idle.length > IDLE_TEXTURES || bytesIn(this.#idle) > IDLE_BYTES) {
-        const [oldest] = this.#idle.splice(0, 1);
-        this.gl.deleteTexture(oldest.texture);
-        this.#blocks.delete(oldest);
-      }
+      this.#trim();
+    }
+  }
+
+  #trim() {
+    while (this.#idle.length > IDLE_TEXTURES || bytesIn(this.#idle) > IDLE_BYTES) {
+      const [oldest] = this.#idle.splice(0, 1);
+      this.#context.delete(oldest);
+      this.#blocks.delete(oldest);
     }
   }
 
@@ -206,6 +211,7 @@ export class Runtime {
       read: async () => this.#borrow(read),
       dispose: () => {
         if (this.#copies.delete(tensor)) copies.forEach((copy) => this.#release(copy));
+        this.#trim();
       },
     });
     block.users++;
