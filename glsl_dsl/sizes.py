@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any, TypeAlias
 
+from glsl_dsl import limits
+from glsl_dsl.errors import ShapeError
 from glsl_dsl.ir import size
 from glsl_dsl.ir.size import Atom, Dim
 
@@ -17,6 +19,8 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "*": operator.mul,
     **size.OPERATIONS,
 }
+_LARGEST = 2**limits.CONSTANT_BITS
+_SECOND_OPERANDS = {"log": (2, _LARGEST), "pow": (0, 64)}
 
 
 class SizeTable:
@@ -53,13 +57,18 @@ def evaluate(expression: Size, sizes: Mapping[str, int]) -> int:
     if isinstance(expression, str):
         return sizes[expression]
     symbol, left, right = expression
-    return int(OPERATORS[symbol](evaluate(left, sizes), evaluate(right, sizes)))
+    a, b = evaluate(left, sizes), evaluate(right, sizes)
+    # Only an altered manifest fails this, and it would keep the host busy for ever.
+    low, high = _SECOND_OPERANDS.get(symbol, (-_LARGEST, _LARGEST))
+    if abs(a) > _LARGEST or not low <= b <= high:
+        raise ShapeError(f"an operand of `{symbol}` in a size expression is out of range")
+    return int(OPERATORS[symbol](a, b))
 
 
 def with_table(sizes: Mapping[str, int], manifest: Mapping[str, Any]) -> dict[str, int]:
     """The named dimensions, and the entries of the manifest's table that follow from them."""
     known = dict(sizes)
-    for entry in manifest.get("sizes", ()):
+    for entry in manifest["sizes"]:
         known[entry["name"]] = evaluate(entry["size"], known)
     return known
 

@@ -93,11 +93,13 @@ class _ShaderWriter(Module):
         if node.op != "fetch":
             return Code(self.uniforms[node])
         storage, name = node.attr, self.inputs[node.attr]
+        is_only = storage.texels == 1
         if self.target.buffers:
-            return self._as_value(storage, Code(f"{name}[{operands[0] if operands else 'texel'}]"))
+            index = operands[0] if operands else 0 if is_only else "texel"
+            return self._as_value(storage, Code(f"{name}[{index}]"))
         if operands:
             return call(self.accessors[storage], *operands)
-        return self._sampled(storage, f"texture({name}, here)")
+        return self._sampled(storage, f"texture({name}, {'vec2(0.5)' if is_only else 'here'})")
 
     def _sampled(self, storage: Storage, texel: str) -> Code:
         return self._as_value(storage, Code(texel if self.vector else texel + ".x"))
@@ -105,7 +107,7 @@ class _ShaderWriter(Module):
     def _normalised(self, position: str, storage: Storage) -> str:
         """A position in texels as a texture coordinate."""
         if isinstance(storage.texels, int):
-            return f"{position} * (1.0 / vec2{texture_size(storage.texels)})"
+            return f"{position} / vec2{texture_size(storage.texels)}"
         bits = width_shift(storage.texels)
         width = size.power(2, bits)
         sides = {"width": width, "height": size.maximum(size.ceil_divide(storage.texels, width), 1)}
@@ -142,9 +144,9 @@ class _ShaderWriter(Module):
         """How an invocation finds its texel."""
         output = self.kernel.outputs[0]
         if self.target.buffers:
-            return {"end": self._size(output.texels, "texels")}
+            return {"last": self._size(output.texels - 1, "last_texel")}
         uses_texel = any(node.op == "texel" for node in self.nodes)
-        reads_here = any(node.op == "fetch" and not node.args for node in self.nodes)
+        reads_here = any(n.op == "fetch" and not n.args and n.attr.texels != 1 for n in self.nodes)
         return {
             "shift": self._size(width_shift(output.texels), "width_bits") if uses_texel else None,
             "here": self._normalised("gl_FragCoord.xy", output) if reads_here else None,

@@ -16,6 +16,8 @@ from glsl_dsl.ir.node import Loop, Node, loop_parts, walk
 from glsl_dsl.passes.carries import can_stop, used_positions
 
 _LONGEST_INLINED = 48
+# Past this, each lane gets a line.
+_LONGEST_VECTOR = 72
 _ALWAYS_INLINED = ("const", "uniform", "size", "texel", "member", "swizzle")
 
 
@@ -89,16 +91,25 @@ class Body:
             inlined = self._uses[node] == 1
         else:
             is_plain = len(code.text) <= _LONGEST_INLINED and node not in self._names
-            inlined = self._uses[node] == 1 and (is_plain or node in self._assigned)
+            is_whole = node in self._assigned and node.op != "vector"
+            # `texture` must run for every pixel, so never in an arm of `?:`.
+            is_sample = node.op == "fetch" and not node.args
+            inlined = self._uses[node] == 1 and (is_whole or (is_plain and not is_sample))
         if inlined:
             self._code[node] = code
             self._reads[node] = frozenset(n for arg in node.args for n in self._reads.get(arg, ()))
         else:
-            self._code[node] = Code(self._declare(node, code, self._names.get(node), indent))
+            if node.op == "vector" and len(code.text) > _LONGEST_VECTOR:
+                lanes = ",".join(f"\n{indent}    {self._code[lane]}" for lane in node.args)
+                code = Code(f"{type_of(node)}({lanes})")
+            texel_name = f"{node.attr.label}_values" if node.op == "fetch" else None
+            self._code[node] = Code(
+                self._declare(node, code, self._names.get(node, texel_name), indent)
+            )
 
     def _declare(self, node: Node, code: Code, wanted: str | None, indent: str) -> str:
         name = self._namer.fresh(wanted) if wanted else self._namer.temporary()
-        self.lines.append(f"{indent}{type_of(node)} {name} = {code};")
+        self.lines += f"{indent}{type_of(node)} {name} = {code};".split("\n")
         return name
 
     def _loop(self, node: Node, inside: frozenset[Loop], indent: str) -> None:

@@ -15,7 +15,7 @@ from glsl_dsl import limits
 from glsl_dsl.ir import build, size
 from glsl_dsl.ir.dtypes import BOOL
 from glsl_dsl.ir.graph import Reducer
-from glsl_dsl.ir.node import Loop, Node, make
+from glsl_dsl.ir.node import Loop, Node, make, walk
 from glsl_dsl.ir.shapes import product
 from glsl_dsl.ir.size import Dim
 from glsl_dsl.options import Options
@@ -66,12 +66,37 @@ def _fold_axis(values: Sequence[Node], reducer: Reducer, options: Options) -> li
     folding = _Folding(reducer, 1 if inner else 4, options)
     if size.highest(length) > folding.longest_last():
         if inner and options.layout == "dense":
+            if (regrouped := _in_whole_texels(values, reducer)) is not None:
+                totals = _fold_axis(regrouped, reducer, options)
+                rows = (outer, regrouped[0].shape[2] // inner[0], *inner)
+                return folding.fold([build.reshape(total, rows) for total in totals], rows[1], 1)
             # Rows of whole texels keep the four lanes of a partial result in one window.
             pitch = 4 * size.ceil_divide(inner[0], 4)
             values = [build.resize(value, (outer, length, pitch)) for value in values]
         values = folding.shortened(values)
     values = folding.fold(values, values[0].shape[1], 1)
     return [build.resize(value, (outer, 1, *inner)) for value in values]
+
+
+def _in_whole_texels(values: Sequence[Node], reducer: Reducer) -> list[Node] | None:
+    """Rows that end inside a texel, taken two or four at a time so that they do not."""
+    outer, length, inner = values[0].shape
+    if not isinstance(inner, int) or inner % 4 == 0:
+        return None
+    group = 2 if inner % 2 == 0 else 4
+    groups = size.ceil_divide(length, group)
+    is_ragged = groups * group != length
+    is_shuffled = any(node.op in ("index", "slice", "transpose") for node in walk(values))
+    if is_shuffled or (is_ragged and outer != 1):
+        return None
+    if is_ragged:
+        rows = build.reshape(build.iota(groups * group), (groups * group, 1))
+        inside = build.apply("lt", rows, build.size_value(length))
+        values = [
+            build.select(inside, build.resize(value, (outer, groups * group, inner)), identity)
+            for value, identity in zip(values, reducer.identities, strict=True)
+        ]
+    return [build.reshape(value, (outer, groups, group * inner)) for value in values]
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,8 @@ class FoldLowering:
         loop = Loop("channel")
         counts = [max(LANE_VALUES[name]) + 1 for name in variables]
         trips = counts[0] * (counts[1] if len(counts) > 1 else 1)
+        if self.layout == "dense":
+            trips = int(min(trips, size.highest(self.operands[0].shape[0] * self.windows)))
         rest = self.indices.position(build.counter(loop), trips)
         chosen, here = {}, build.TRUE
         for name, count in zip(variables, counts, strict=True):

@@ -6,7 +6,7 @@ It has the elementwise nodes and loops of a tensor graph, no views, and these:
 | --- | --- | --- |
 | `texel`, `member` | | (which texel is written; which invocation of its team this is) |
 | `size` | | a size expression, which the host passes as a uniform |
-| `fetch` | a texel index, or none for the texel that is written | a `Storage` |
+| `fetch` | a texel index; none for the only texel, or the one being written | a `Storage` |
 | `swizzle` | a vec4 | one channel or four |
 | `pick` | a vec4, a channel | |
 | `vector` | four scalars | |
@@ -52,7 +52,13 @@ class Kernel:
 
 
 def apply(op: str, *args: Node) -> Node:
+    if all(map(_is_literal, args)) and any(arg.shape for arg in args):
+        return vector([apply(op, *(swizzle(arg, [lane]) for arg in args)) for lane in range(4)])
     return simplify(build.apply(op, *args))
+
+
+def _is_literal(node: Node) -> bool:
+    return all(lane.op == "const" for lane in (node.args if node.op == "vector" else [node]))
 
 
 def select(condition: Node, chosen: Node, otherwise: Node) -> Node:

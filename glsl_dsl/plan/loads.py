@@ -36,11 +36,15 @@ class Loads:
         fixed_channels = all(isinstance(at, int) for at in channels)
         if self._layout == "dense" and not fixed_channels:
             start = flatten(coordinates, storage.shape) - LANE
-            if not indices.lane_variables([start]) and len(set(texels)) > 1:
+            if not indices.lane_variables([start]) and len(set(texels)) > 1 and storage.texels != 1:
                 pair = [self._fetch(storage, start // 4 + step) for step in (0, 1)]
                 offset = indices.node(start % 4)
                 return make("straddle", [*pair, offset], None, storage.dtype, VECTOR)
-        if len(set(texels)) < 4 or (fixed_channels and self._layout != "unpacked"):
+        if (
+            storage.texels == 1
+            or len(set(texels)) < 4
+            or (fixed_channels and self._layout != "unpacked")
+        ):
             fetched = [self._fetch(storage, at) for at in texels]
         else:
             spread = indices.node(self._inside(storage, texel))
@@ -52,7 +56,7 @@ class Loads:
         return kernel.vector(list(map(kernel.pick, fetched, lanes)))
 
     def _fetch(self, storage: Storage, texel: Dim) -> Node:
-        if texel == self._texel and storage.texels == self._output.texels:
+        if storage.texels == 1 or (texel == self._texel and storage.texels == self._output.texels):
             return self._fetch_node(storage)
         return self._fetch_node(storage, self._indices.node(self._inside(storage, texel)))
 

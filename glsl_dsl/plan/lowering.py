@@ -7,10 +7,11 @@ them on, and stored tensors are read there: that is all that fusion is.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 from glsl_dsl.errors import ShapeError
-from glsl_dsl.ir import build
+from glsl_dsl.ir import build, size
 from glsl_dsl.ir.dtypes import FLOAT, INT
 from glsl_dsl.ir.node import Loop, Node, loop_parts, make
 from glsl_dsl.ir.primitives import ELEMENTWISE, VIEWS
@@ -64,17 +65,24 @@ class _Lowering:
         self._loops: dict[Loop, Loop] = {}
 
     def kernel(self) -> Kernel:
-        inside = build.TRUE
-        for position, end in self.edges:
-            inside = build.both(inside, self.indices.within(position, end))
+        tests = [self.indices.within(position, end) for position, end in self.edges]
+        inside = reduce(build.both, tests, build.TRUE)
+        self.names |= dict(zip(tests, ("row_in_bounds", "column_in_bounds"), strict=False))
         self.names[inside] = "in_bounds"
         results = [self._zero_padded(self._resolve(node), inside) for node in self.written]
-        if self.in_textures and not (self.layout == "dense" and inside.op == "lt"):
+        if self.in_textures and not any(map(self._ends_the_tensor, self.edges, tests)):
             results = [
                 self._zero_padded(unbroadcast(value), self._has_texel()) for value in results
             ]
         polished, names = polish(results, self.names)
         return Kernel(tuple(self.written.values()), polished, names, self.team, tuple(self.work))
+
+    def _ends_the_tensor(self, edge: tuple[Dim, Dim], test: Node) -> bool:
+        """Whether this test fails in every texel past the last."""
+        end = edge[1]
+        is_outermost = self.layout == "dense" or size.ceil_divide(end, 2) == self.output.texels
+        is_outermost |= len(self.output.shape) == 2 and edge == self.edges[0] and end != 1
+        return test.op == "lt" and is_outermost
 
     def _has_texel(self) -> Node:
         """A texture's last row may go on past the tensor."""

@@ -149,7 +149,8 @@ class Storing:
         cost, follows_fold = self._cost(node)
         if follows_fold or len(uses) > _MOST_COPIES or (len(uses) - 1) * cost > _MOST_COPIED_COST:
             return cost > _LOAD
-        return evaluations * (cost - _LOAD) > count * (cost + _STORE) + _PASS
+        # Cheap values that share a load would each need one of their own, so a load counts twice.
+        return evaluations * (cost - 2 * _LOAD) > count * (cost + _STORE) + _PASS
 
     def _cost(self, root: Node) -> tuple[float, bool]:
         """The cost of one value, and whether it can be had in the last pass of a reduction."""
