@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from glsl_dsl.errors import ShapeError
 
+# Of a GLSL snippet; and of an op, in which comments cost next to nothing and tokens count.
 SOURCE_CHARACTERS = 100_000
+OP_CHARACTERS, OP_TOKENS = 1_000_000, 40_000
 NESTING = 250
 CALL_DEPTH = 50
 # Expressions evaluated once calls are inlined and short loops unrolled.

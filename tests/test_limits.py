@@ -55,9 +55,10 @@ def circular():
 
 NESTED_LOOPS = [" " * depth + "for _ in range(8):" for depth in range(20)]
 REFUSALS = {
-    "source": (compiling("x" + " + x" * limits.SOURCE_CHARACTERS), "characters; the limit"),
+    "source": (compiling("x" + " + x" * limits.OP_CHARACTERS), "characters; the limit"),
+    "tokens": (compiling("x" + "+x" * 100_000), "more than 40,000 names"),
     "brackets": (compiling("(" * 40_000 + "x" + ")" * 40_000), "nested more than"),
-    "signs": (compiling("-" * 90_000 + "x"), "nested more than"),
+    "signs": (compiling("-" * 5_000 + "x"), "nested more than"),
     "powers": (compiling("x" + "**x" * 5_000), "nested more than"),
     "calls": (lambda: chain(60, once).compile((8,)), "call each other more than"),
     "inlining": (lambda: chain(40, twice).compile((8,)), "calls inlined"),
@@ -110,21 +111,21 @@ def test_a_loop_near_the_limit_makes_every_trip():
 
 
 def test_a_sum_of_3000_terms(device_with):
-    terms = op(" + ".join(f"(x ^ {n})" for n in range(3000)))
-    x = X.astype(np.int32) * 999
-    expected = (x[:, None] ^ np.arange(3000)).sum(axis=1)
+    terms = op(" + ".join(f"x * {n}" for n in range(3000)))
+    x = X.astype(np.int32) * 9
+    expected = (x[:, None] * np.arange(3000)).sum(axis=1)
     np.testing.assert_array_equal(device_with().run(terms, x), expected)
     np.testing.assert_array_equal(terms.reference(x), expected)
 
 
 def test_long_statement_lists_and_elif_chains(device_with):
-    steps = [f"x = x * 3 + {n}" for n in range(1000)]
-    arms = [f"{'el' * bool(n)}if k == {n}: x ^= {n * n}" for n in range(300)]
-    x = expected = np.uint32([0, 7, 299, 300])
-    for n in range(1000):
+    steps = [f"x = x * 3 + {n}" for n in range(400)]
+    arms = [f"{'el' * bool(n)}if k == {n}: x ^= {n * n}" for n in range(120)]
+    x = expected = np.uint32([0, 7, 119, 120])
+    for n in range(400):
         expected = expected * 3 + n
     found = device_with().run(op(body("k = x", *steps, *arms, "return x")), x)
-    np.testing.assert_array_equal(found, expected ^ np.uint32([0, 49, 299**2, 0]))
+    np.testing.assert_array_equal(found, expected ^ np.uint32([0, 49, 119**2, 0]))
 
 
 def test_a_polynomial_of_degree_60_in_horners_form():

@@ -56,7 +56,8 @@ class Expressions:
             self.tracer.spend()
             value = getattr(self, "_" + tree.data, self._chain)(tree)
             if isinstance(value, (tuple, list)):
-                self.tracer.spend(count_members(value) // 8)
+                # A list may become a table, which is built anew at each use.
+                self.tracer.spend(count_members(value) // (8 if isinstance(value, tuple) else 2))
             return value
         except Error as error:
             self.locate(error, tree)

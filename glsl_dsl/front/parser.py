@@ -54,8 +54,13 @@ class _Blocks(Indenter, threading.local):
         yield from Indenter.process(self, self._screened(stream))
 
     def _screened(self, stream: Iterator[Token]) -> Iterator[Token]:
-        for token in stream:
+        for count, token in enumerate(stream):
             self.last = token
+            if count > limits.OP_TOKENS:
+                raise CompileError(
+                    f"this op has more than {limits.OP_TOKENS:,} names, numbers and symbols",
+                    hint="repeat work with `for _ in range(N):`, or split the op in two",
+                )
             is_name = token.type == "NAME"
             if is_name and (token in _UNSUPPORTED_WORDS or not token.isidentifier()):
                 raise UnexpectedToken(token, set())
@@ -86,9 +91,9 @@ def _parser() -> Lark:
 
 def prepare(text: str, filename: str, first_line: int = 1) -> Source:
     """The text as the grammar wants it: between newlines, and from its `def` on."""
-    if len(text) > limits.SOURCE_CHARACTERS:
+    if len(text) > limits.OP_CHARACTERS:
         raise CompileError(
-            f"{filename} has {len(text):,} characters; the limit is {limits.SOURCE_CHARACTERS:,}"
+            f"{filename} has {len(text):,} characters; the limit is {limits.OP_CHARACTERS:,}"
         )
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     header = re.search(r"^[ \t]*(async[ \t]+)?def\b", text, re.MULTILINE)
