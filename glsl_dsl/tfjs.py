@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from glsl_dsl.bundle import write_files
 from glsl_dsl.elementwise import Elementwise, number_defaults, trace_elementwise
-from glsl_dsl.emit.manifest import file_stem
-from glsl_dsl.emit.tfjs import write_module
+from glsl_dsl.emit.templates import render
+from glsl_dsl.emit.tfjs import write_program
 from glsl_dsl.errors import CompileError, Error
 from glsl_dsl.front.definition import Definition
 from glsl_dsl.ir.dtypes import BOOL, FLOAT, INT, UINT, DType
+from glsl_dsl.javascript import module_stem, template_literal
 from glsl_dsl.options import Options
 from glsl_dsl.program import Program
 
@@ -27,7 +29,7 @@ class KernelProgram(Program):
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Writes NAME.js and its types into a folder. Returns the path of NAME.js."""
         write_files(Path(folder), self.files())
-        return Path(folder) / f"{file_stem(self.name)}.js"
+        return Path(folder) / f"{module_stem(self.name)}.js"
 
 
 def compile_kernel(
@@ -53,16 +55,36 @@ def compile_kernel(
     if not variants:
         raise errors[0]
     name = name or definition.name
-    first = next(iter(variants.values()))
-    files = write_module(
-        name,
-        definition.docstring,
-        [variant.function for variant in variants.values()],
-        first.uniforms,
-        number_defaults(definition),
-        several=first.several,
-    )
+    files = _module_files(name, definition, list(variants.values()))
     return KernelProgram({"name": name, "target": "tfjs", "layout": "packed", "passes": []}, files)
+
+
+def _module_files(
+    name: str, definition: Definition, variants: Sequence[Elementwise]
+) -> dict[str, str]:
+    first, defaults = variants[0], number_defaults(definition)
+    functions = [replace(variant.function, name=name) for variant in variants]
+    values = {
+        "name": name,
+        "doc": (definition.docstring or "").replace("*/", "*\\/").splitlines(),
+        "parameters": [
+            {"name": p.attr, "uniform": p.attr in first.uniforms, "default": defaults.get(p.attr)}
+            for p in first.function.parameters
+        ],
+        "variants": [
+            {
+                "dtypes": [parameter.dtype for parameter in function.parameters],
+                "results": [write_program(function, x, first.uniforms) for x in function.results],
+            }
+            for function in functions
+        ],
+        "several": first.several,
+        "template_literal": template_literal,
+    }
+    return {
+        f"{module_stem(name)}.{suffix}": render(f"tfjs/kernel.{suffix}.j2", **values)
+        for suffix in ("js", "d.ts")
+    }
 
 
 def _check_fits_tfjs(traced: Elementwise) -> None:

@@ -11,11 +11,11 @@ from glsl_dsl import Error, Spec, from_glsl, op, ops
 from tests.browser import NODE_MODULES, node_package, open_page, serve
 
 MANY = [f"t{i}" for i in range(9)]
-# Parameters named as TensorFlow.js's prelude, GLSL and JavaScript name things.
+# Named as TensorFlow.js's prelude, JavaScript and the generated GLSL name things.
 COLLIDING = """
-def main(NAN, HASHSCALE1, __proto__, function):
+def INF(NAN, HASHSCALE1, __proto__, function):
     '''`${alert(1)}` */ \\\\'''
-    imod = round(NAN)
+    imod = round(NAN) if function < inf else 0.0
     resultUV = 0.0 if isnan(HASHSCALE1) else HASHSCALE1
     return imod + resultUV * __proto__ - function
 """
@@ -150,9 +150,13 @@ def test_the_result_feeds_matmul_on_odd_shapes(browser, name, packed):
     assert (np.abs(product - left @ right) <= 1e-6 * (np.abs(left) @ np.abs(right))).all()
 
 
-@pytest.mark.parametrize("shape", [(), (1,), (3,), (3, 5), (2, 3, 1), (2, 1, 1, 2, 3, 3)], ids=str)
-def test_padding_is_zero(browser, shape):
+@pytest.mark.parametrize("shape_uniforms", [False, True])
+@pytest.mark.parametrize(
+    "shape", [(), (3,), (4,), (3, 5), (3, 4), (4, 3), (2, 3, 1), (2, 1, 1, 2, 3, 3)], ids=str
+)
+def test_padding_is_zero(browser, shape, shape_uniforms):
     """The snippet gives 1 for the zeros in its input's padding."""
+    browser.configure(WEBGL_USE_SHAPES_UNIFORMS=shape_uniforms)
     total = browser.page.evaluate(
         """(shape) => tf.tidy(() => {
             const backend = tf.backend();
@@ -355,7 +359,7 @@ def test_the_types_check(folder, tmp_path):
     (tmp_path / "use.mts").write_text(
         """
         import * as tf from "@tensorflow/tfjs";
-        import { register as colliding } from "./colliding/main.js";
+        import { register as colliding } from "./colliding/INF.js";
         import { register as leaky } from "./LeakyRelu/f.js";
         import { register as optional } from "./optional/f.js";
         import { register as several } from "./several/f.js";
@@ -372,3 +376,10 @@ def test_the_types_check(folder, tmp_path):
     command = [node_package(".bin") / "tsc", *options, "use.mts"]
     checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
+
+
+@pytest.mark.parametrize("name", ["runtime", "../up", "größe", "*/ `"])
+def test_any_name_stays_in_its_folder_and_spares_the_runtime(tmp_path, name):
+    module = ops.DIV.compile(target="tfjs", name=name).save(tmp_path)
+    assert (module.parent, module.is_file()) == (tmp_path, True)
+    assert not (tmp_path / "runtime.js").exists()
