@@ -150,6 +150,7 @@ class _Connections:
         _check_sizes((self.storage[name]["texels"] for name in outputs), sizes)
         _check_sizes((uniform["size"] for uniform in uniforms if "size" in uniform), sizes)
         for uniform in (uniform for uniform in uniforms if "input" in uniform):
-            if self.numbers.get(uniform["input"]) != uniform["dtype"]:
+            # The host converts an integer to the type of the tensors that it meets.
+            if self.numbers.get(uniform["input"]) not in (uniform["dtype"], "int32"):
                 raise _Damage(f"{uniform['input']!r} is not a uniform input of {uniform['dtype']}")
         return set(outputs)

@@ -58,6 +58,7 @@ def closed(part):
         (ops.unique, [Spec(("n",), "int32")], {"layout": "packed"}),
         (ops.argmax, [("n",)], {"target": "compute", "layout": "unpacked", "window": 3}),
         (op("x, x * größe, größe"), [float, (2, "höhe")], {}),
+        (op("x * k, uint32(x) + k"), [int, (3,)], {}),
         (op("x"), [()], {}),
     ],
 )

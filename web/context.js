@@ -11,7 +11,6 @@ const SWITCHES = /** @type {const} */ ([
   "RASTERIZER_DISCARD",
   "SCISSOR_TEST",
 ]);
-const MOST_OUTPUTS = 4;
 const VERTEX = `#version 300 es
 void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }`;
 
@@ -27,6 +26,7 @@ export class Context {
   #codes = /** @type {Map<string, string>} */ (new Map());
   #undo = /** @type {Map<string, () => void>} */ (new Map());
   #ended = "";
+  #attached = 0;
   #gl;
   #assumeDefaults;
   #limit;
@@ -125,10 +125,11 @@ export class Context {
     this.#set(`${way}_FRAMEBUFFER_BINDING`, this.#framebuffer, (x) =>
       gl.bindFramebuffer(target, x),
     );
-    for (let at = 0; at < MOST_OUTPUTS; at++) {
+    for (let at = 0; at < Math.max(blocks.length, this.#attached); at++) {
       const texture = blocks[at]?.texture ?? null;
       gl.framebufferTexture2D(target, gl.COLOR_ATTACHMENT0 + at, gl.TEXTURE_2D, texture, 0);
     }
+    this.#attached = blocks.length;
   }
 
   /** @type {(format: string, width: number, height: number) => WebGLTexture} */
@@ -202,6 +203,19 @@ export class Context {
     }
   }
 
+  /** What is the same for every pass of a call. */
+  #prepareToDraw() {
+    const gl = this.#gl;
+    this.#set("VERTEX_ARRAY_BINDING", this.#vertices, (x) => gl.bindVertexArray(x));
+    for (const name of SWITCHES) {
+      const set = (/** @type {boolean} */ on) => (on ? gl.enable(gl[name]) : gl.disable(gl[name]));
+      this.#set(name, false, set, () => gl.isEnabled(gl[name]));
+    }
+    if (!this.#assumeDefaults) {
+      this.#set("COLOR_WRITEMASK", [1, 1, 1, 1], ([r, g, b, a]) => gl.colorMask(r, g, b, a));
+    }
+  }
+
   /** @type {(source: string, reads: Read[], targets: Block[], uniforms: Uniform[]) => void} */
   draw(source, reads, targets, uniforms) {
     const gl = this.#gl;
@@ -210,15 +224,8 @@ export class Context {
     const locate = (/** @type {string} */ name) => locations.get(name) ?? null;
     const viewport = [0, 0, targets[0].width, targets[0].height];
     this.#set("CURRENT_PROGRAM", program, (x) => gl.useProgram(x));
-    this.#set("VERTEX_ARRAY_BINDING", this.#vertices, (x) => gl.bindVertexArray(x));
     this.#set("VIEWPORT", viewport, ([x, y, w, h]) => gl.viewport(x, y, w, h));
-    for (const name of SWITCHES) {
-      const set = (/** @type {boolean} */ on) => (on ? gl.enable(gl[name]) : gl.disable(gl[name]));
-      this.#set(name, false, set, () => gl.isEnabled(gl[name]));
-    }
-    if (!this.#assumeDefaults) {
-      this.#set("COLOR_WRITEMASK", [1, 1, 1, 1], ([r, g, b, a]) => gl.colorMask(r, g, b, a));
-    }
+    if (!this.#undo.has("VERTEX_ARRAY_BINDING")) this.#prepareToDraw();
     reads.forEach(([name, block], unit) => {
       this.#bind(unit, block.texture);
       gl.uniform1i(locate(name), unit);
