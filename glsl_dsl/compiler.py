@@ -9,7 +9,7 @@ from typing import Any
 from glsl_dsl import limits
 from glsl_dsl.calls import trace_call
 from glsl_dsl.emit.manifest import ManifestWriter
-from glsl_dsl.errors import CompileError, Error
+from glsl_dsl.errors import Error
 from glsl_dsl.front.definition import Definition
 from glsl_dsl.ir import size
 from glsl_dsl.ir.graph import Graph, Operand, Requirement
@@ -19,7 +19,7 @@ from glsl_dsl.ir.size import Dim
 from glsl_dsl.options import Options
 from glsl_dsl.passes import optimise
 from glsl_dsl.plan.layouts import check_fits
-from glsl_dsl.plan.loops import trip_count
+from glsl_dsl.plan.loops import check_trips
 from glsl_dsl.plan.schedule import Plan, kernels_in, make_plan, storages_in
 from glsl_dsl.program import Program
 
@@ -82,13 +82,4 @@ def _within_limits(graph: Graph, plans: Sequence[Plan]) -> Iterator[Requirement]
             message = f"a tensor of {count} values is past the limit of {limits.ELEMENTS:,}"
             yield Requirement(limits.ELEMENTS - count, message)
     for kernel in (kernel for plan in plans for kernel in kernels_in(plan.steps)):
-        trips = trip_count(kernel.results)
-        counted = f"{trips:,}" if isinstance(trips, int) else "too many"
-        message = (
-            f"the loops of `{graph.name}` make {counted} trips in one shader; "
-            f"drivers silently stop past {limits.LOOP_TRIPS:,}"
-        )
-        if size.lowest(trips) > limits.LOOP_TRIPS:
-            raise CompileError(message, hint="run fewer steps, and call the op again for more")
-        if size.highest(trips) > limits.LOOP_TRIPS:
-            yield Requirement(limits.LOOP_TRIPS - trips, message)
+        yield from check_trips(graph.name, kernel.results)

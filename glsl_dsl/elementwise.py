@@ -6,18 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from glsl_dsl import limits
 from glsl_dsl.arguments import Spec
 from glsl_dsl.calls import describe_call, library, trace_call
 from glsl_dsl.errors import CompileError
 from glsl_dsl.front.definition import Definition
 from glsl_dsl.front.tracer import default_value
 from glsl_dsl.front.values import is_number
-from glsl_dsl.ir import build, size
+from glsl_dsl.ir import build
 from glsl_dsl.ir.dtypes import FLOAT, DType, Scalar
 from glsl_dsl.ir.graph import Function, Operand, is_elementwise
 from glsl_dsl.ir.node import Node, make, rewrite
-from glsl_dsl.plan.loops import trip_count
+from glsl_dsl.plan.loops import check_trips
 
 
 @dataclass(frozen=True)
@@ -66,10 +65,7 @@ def trace_elementwise(
     graph = trace_call(definition, inputs, constants, fast_math=math == "fast", refusal=refusal)
     if not is_elementwise(graph.outputs) or any(result.shape for result in graph.outputs):
         raise refusal
-    if size.highest(trip_count(graph.outputs)) > limits.LOOP_TRIPS:
-        raise CompileError(
-            f"the loops of `{graph.name}` pass the limit of {limits.LOOP_TRIPS:,} trips in a shader"
-        )
+    check_trips(graph.name, graph.outputs)
     parameters = {name: make("input", (), name, x.dtype, ()) for name, x in inputs.items()}
 
     def as_parameter(node: Node) -> Node:

@@ -75,6 +75,15 @@ def test_long_sums(length, target, device_with):
         assert abs(float(device.run(ops.sum, x)) - exact) <= 1e-6 * exact
 
 
+def test_the_rounding_errors_of_equal_values_stay_small(device_with):
+    """Adding one value again and again rounds the same way each time: a sum's worst case."""
+    values = np.random.default_rng(0).uniform(1, 2, 300).astype(np.float32)
+    total = op("def total(x, *, n): return broadcast_to(x, (n, 300)).sum(axis=0)")
+    for count in (2048, 65_536):
+        found = device_with().run(total, values, n=count)
+        np.testing.assert_allclose(found, values.astype(float) * count, rtol=1e-6)
+
+
 def test_long_sums_in_texture_layouts_and_down_rows(device):
     x = np.full((65_537, 3), 0.1, np.float32) * np.float32([1, 3, 7])
     exact = x.sum(axis=0, dtype=np.float64)

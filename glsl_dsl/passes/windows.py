@@ -20,8 +20,9 @@ from glsl_dsl.ir.shapes import product
 from glsl_dsl.ir.size import Dim
 from glsl_dsl.options import Options
 
-# Reads in one window: enough to pay for the store, few enough to leave many invocations.
-_STEPS = 32
+# Reads in one window. The first fold makes enough to pay for its store. Each addition in a row can
+# cost a float sum 1e-8 of its size, so all the folds of one reduction make fewer than a hundred.
+_FIRST_STEPS, _MIDDLE_STEPS, _LAST_STEPS = 32, 16, 64
 # Invocations of a compute shader that share one window.
 TEAM = 64
 # Loops of folds never nest, so one counter serves them all.
@@ -64,7 +65,7 @@ def _runs(axes: Sequence[int], shape: size.Shape) -> list[range]:
 def _fold_axis(values: Sequence[Node], reducer: Reducer, options: Options) -> list[Node]:
     outer, length, *inner = values[0].shape
     folding = _Folding(reducer, 1 if inner else 4, options)
-    if size.highest(length) > folding.longest_last():
+    if size.highest(length) > folding.reach(_LAST_STEPS):
         if inner and options.layout == "dense":
             if (regrouped := _in_whole_texels(values, reducer)) is not None:
                 totals = _fold_axis(regrouped, reducer, options)
@@ -108,14 +109,11 @@ class _Folding:
 
     def _team(self, window: Dim) -> int:
         can_share = self.options.target == "compute" and self.lanes > 1
-        return TEAM if can_share and size.highest(window) > 2 * self.lanes * _STEPS else 1
+        return TEAM if can_share and size.highest(window) > self.lanes * _LAST_STEPS else 1
 
-    def _widest(self) -> int:
-        return self.options.window or self.lanes * _STEPS * self._team(limits.ELEMENTS)
-
-    def longest_last(self) -> int:
-        """A last pass may do double the work, to save one more."""
-        return self.options.window or 2 * self._widest()
+    def reach(self, steps: int) -> int:
+        """The window that this many reads cover."""
+        return self.options.window or self.lanes * steps * self._team(limits.ELEMENTS)
 
     def fold(self, values: Sequence[Node], window: Dim, windows: Dim) -> list[Node]:
         outer, _, *inner = values[0].shape
@@ -123,26 +121,27 @@ class _Folding:
         fold = make("fold", values, attr, values[0].dtype, shape)
         return [build.result(fold, at, value.dtype, shape) for at, value in enumerate(values)]
 
-    def _balanced(self, length: Dim) -> Dim:
-        """Equal windows, so that the last is not mostly empty."""
-        steps = size.ceil_divide(length, self.lanes * size.ceil_divide(length, self._widest()))
-        return self.options.window or self.lanes * size.minimum(steps, self._widest() // self.lanes)
+    def _balanced(self, values: Sequence[Node], steps: int) -> list[Node]:
+        """A fold of equal windows, so that the last is not mostly empty."""
+        length, widest = values[0].shape[1], self.reach(steps)
+        reads = size.ceil_divide(length, self.lanes * size.ceil_divide(length, widest))
+        window = self.options.window or self.lanes * size.minimum(reads, widest // self.lanes)
+        return self.fold(values, window, size.ceil_divide(length, window))
 
     def shortened(self, values: Sequence[Node]) -> Sequence[Node]:
         """Folds until one last fold can finish."""
-        while True:
-            window = self._balanced(values[0].shape[1])
-            values = self.fold(values, window, size.ceil_divide(values[0].shape[1], window))
-            length = values[0].shape[1]
-            if not isinstance(length, int):
-                return self._repeated(values)
-            if length <= self.longest_last():
-                return values
+        values, last_steps = self._balanced(values, _FIRST_STEPS), _LAST_STEPS
+        if not isinstance(values[0].shape[1], int):
+            return self._repeated(values)
+        while size.highest(values[0].shape[1]) > self.reach(last_steps):
+            values, last_steps = self._balanced(values, _MIDDLE_STEPS), _LAST_STEPS // 2
+        return values
 
     def _repeated(self, values: Sequence[Node]) -> list[Node]:
         """A loop on the host, often of no steps, whose carried tensors shrink at each."""
         outer, length, *inner = values[0].shape
-        window, loop = self._widest(), Loop("fold", shrinks=True)
+        window, last = self.reach(_MIDDLE_STEPS), self.reach(_LAST_STEPS // 2)
+        loop = Loop("fold", shrinks=True)
 
         def left_after(steps: Dim) -> Dim:
             return size.ceil_divide(length, size.power(window, steps))
@@ -153,8 +152,8 @@ class _Folding:
             for at, value in enumerate(values, start=1)
         ]
         following = self.fold(carried, window, size.ceil_divide(before, window))
-        steps = size.ceil_log(size.ceil_divide(length, self.longest_last()), window)
+        steps = size.ceil_log(size.ceil_divide(length, last), window)
         parts = (build.size_value(steps), build.FALSE, *values, build.FALSE, *following)
         whole = make("loop", parts, loop, BOOL, ())
-        shape = (outer, size.minimum(left_after(steps), self.longest_last()), *inner)
+        shape = (outer, size.minimum(left_after(steps), last), *inner)
         return [build.result(whole, at, v.dtype, shape) for at, v in enumerate(values, start=1)]

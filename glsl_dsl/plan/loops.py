@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from glsl_dsl import limits
+from glsl_dsl.errors import CompileError
+from glsl_dsl.ir import size
+from glsl_dsl.ir.graph import Requirement
 from glsl_dsl.ir.node import Loop, Node, walk
 from glsl_dsl.ir.size import Dim
 
@@ -24,7 +28,21 @@ def host_loops(order: Sequence[Node]) -> set[Loop]:
     return on_host
 
 
-def trip_count(results: Sequence[Node]) -> Dim:
+def check_trips(name: str, results: Sequence[Node]) -> list[Requirement]:
+    """Refuses loops that a driver would cut short, or says what the sizes must then satisfy."""
+    trips = _trip_count(results)
+    counted = f"{trips:,}" if isinstance(trips, int) else "too many"
+    message = (
+        f"the loops of `{name}` make {counted} trips in one shader; "
+        f"drivers silently stop past the limit of {limits.LOOP_TRIPS:,}"
+    )
+    if size.lowest(trips) > limits.LOOP_TRIPS:
+        raise CompileError(message, hint="run fewer steps, and call the op again for more")
+    in_doubt = size.highest(trips) > limits.LOOP_TRIPS
+    return [Requirement(limits.LOOP_TRIPS - trips, message)] if in_doubt else []
+
+
+def _trip_count(results: Sequence[Node]) -> Dim:
     """The most trips that one invocation makes, each loop's last test included."""
     order = walk(results)
     loops = {node.attr: node for node in order if node.op == "loop"}
@@ -34,7 +52,7 @@ def trip_count(results: Sequence[Node]) -> Dim:
         if node.op == "loop":
             own = node.args[0].attr + 1
         elif node.op == "call":
-            own = trip_count(node.attr.results)
+            own = _trip_count(node.attr.results)
         for loop in _enclosing(node, loops) if own != 0 else ():
             own *= loops[loop].args[0].attr
         total += own
