@@ -16,6 +16,7 @@ from glsl_dsl import Error, Spec, op, ops
 from glsl_dsl.loading import library_ops
 from glsl_dsl.options import LAYOUTS
 from tests.configurations import DTYPES
+from tests.padding import padding_bits, upload_with_garbage
 
 EXHAUSTIVE = os.environ.get("EXHAUSTIVE") == "1"
 CONFIGURATIONS = list(itertools.product(LAYOUTS, ("gl330", "webgl2")))
@@ -146,37 +147,6 @@ def all_at_once(names):
         lines.append(f"    {', '.join(own)} = {name}({', '.join(arguments_of(name))})")
         results += own
     return op("\n".join([*lines, f"    return {', '.join(results)}"]))
-
-
-def slots(shape, layout):
-    """Where each value sits among a texture's channels, from the documented layouts alone."""
-    flat = np.arange(math.prod(shape)).reshape(shape)
-    if layout != "packed" or not flat.size:
-        return flat
-    *_, rows, columns = (1, 1, *shape)
-    matrix, row, column = flat // (rows * columns), flat // columns % rows, flat % columns
-    texel = (matrix * ((rows + 1) // 2) + row // 2) * ((columns + 1) // 2) + column // 2
-    return 4 * texel + 2 * (row % 2) + column % 2
-
-
-def upload_with_garbage(device, array):
-    tensor = device.upload(array)
-    with device._context:
-        block = tensor._lease.block
-        stored = block.read()
-        dirty = np.resize(
-            np.uint32([0x7FC00000, 0xFF800000, 1, 0x4B3C614E, 2**32 - 1]), len(stored)
-        )
-        at = slots(array.shape, device.layout)
-        dirty[at] = stored.view(np.uint32)[at]
-        block.write(dirty.view(stored.dtype))
-    return tensor
-
-
-def padding_bits(tensor):
-    with tensor.device._context:
-        stored = tensor._lease.block.read().view(np.uint32)
-    return np.delete(stored, slots(tensor.shape, tensor.device.layout).ravel())
 
 
 def disagreement(name, found, expected, inputs):

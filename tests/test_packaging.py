@@ -41,8 +41,8 @@ def checkout(tmp_path_factory):
     copy = tmp_path_factory.mktemp("checkout")
     for folder in FOLDERS:
         shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for file in ("pyproject.toml", "cli.py", "README.md"):
-        shutil.copy(ROOT / file, copy)
+    for file in (ROOT / "pyproject.toml", ROOT / "cli.py", *ROOT.glob("*.md")):
+        shutil.copy(file, copy)
     return copy
 
 
