@@ -17,6 +17,7 @@ ATOMS = """x y x y x y a b i 0 1 2 -1 3 9 0.5 -0.0 1e39 2**31 2**32 10**30 True 
     bool int32 uint32 float32 range(3) range(20) exp""".split()
 OPERATORS = "+ - * / // % ** & | ^ << >> < <= == != > and or is".split()
 FUNCTIONS = [*ops.__all__, *["range", "len", "zip", "enumerate", "reversed", "int", "float"] * 4]
+FUNCTIONS += ["np.array", "np.full_like", "np.zeros_like", "math.log"]
 FUNCTIONS += ["bool", "tuple", "divmod", "math.floor", "np.max", "x.astype", "x.view", "x.reshape"]
 ATTRIBUTES = "T shape size dtype sum() max(0) mean(axis=-1) ravel() transpose() e".split()
 KEYWORDS = "axis keepdims shape mode axes batch_dims slice_sizes start".split()

@@ -186,7 +186,7 @@ def loops_over_constants(x, y):
 
 @floats
 def builtins_and_casts(x, y):
-    return int(x), float(int(x)), bool(x), abs(x), min(x, y), max(x, y, 0.5)
+    return int(x), float(int(x)), bool(x), abs(x), min((x, y)), max(x, y, 0.5) + sum(WEIGHTS)
 
 
 @floats
@@ -200,7 +200,7 @@ def numpy_and_math(x, y):
         np.tanh(x) + math.pi + np.e,
         math.exp(x / 4) * math.cos(y),
         np.maximum(x, y) + np.abs(x) + np.clip(x, -1, 1),
-        math.atan2(x, y),
+        math.atan2(x, y) + math.log(abs(y), 3),
         math.hypot(x, y) + math.erf(x),
         math.isnan(x) or x > math.inf,
     )
@@ -342,6 +342,19 @@ def test_constant_tables(run):
     i = np.array([2, 1, -1, 0], np.int32)
     halves = (i[:, None] * [[1.0, 0.5]]).astype(np.float32)
     assert_same(run(tables, i), [np.int32([30, 20, 30, 10]), primes[i], halves])
+
+
+def test_arrays_made_in_a_body_or_outside_it(run):
+    weights = np.arange(9, dtype=np.float32)
+
+    @op
+    def arrays(x):
+        column = np.array([[1], [2], [3], [4], [5]], np.float32)
+        filled = np.ones_like(x, dtype=np.int32) + np.full_like(int(x), 2.5)
+        return x * weights + weights.sum() + weights.size, column + np.zeros_like(x), filled
+
+    columns = np.repeat(np.float32([[1], [2], [3], [4], [5]]), 9, axis=1)
+    assert_same(run(arrays, X), [X * weights + 45, columns, np.full(X.shape, 3, np.int32)])
 
 
 def test_calls_defaults_and_constants(run):

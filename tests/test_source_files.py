@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from glsl_dsl import CompileError, op
+from tests.processes import run_script
 
 DEFINITION = '''\
 def leaky(x, slope):
@@ -103,3 +104,11 @@ def test_errors_keep_their_place_in_a_windows_file(tmp_path):
         "7 |         return (slpoe *",
         "  |                 ^^^^^",
     ]
+
+
+def test_the_parsers_cache_may_be_damaged_or_impossible(tmp_path):
+    script = "from glsl_dsl import op; print(op('a + b').reference(1, 2))"
+    (tmp_path / "glsl-dsl").mkdir()
+    (tmp_path / "glsl-dsl" / "op.lark.tables").write_bytes(b"\x80damaged")
+    for home in (tmp_path, tmp_path, tmp_path / "script.py"):
+        assert run_script(tmp_path, script, XDG_CACHE_HOME=str(home)) == "3\n"

@@ -1,7 +1,10 @@
-"""Python's builtins that work on sizes and tuples, and the attributes of a tensor."""
+"""The functions of Python, NumPy and `math` that are not ops, and the attributes of a tensor."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from glsl_dsl import limits
@@ -16,13 +19,14 @@ from glsl_dsl.front.values import (
     constant_size,
     describe,
     dtype_of,
+    is_number,
     shape_of,
     to_node,
 )
 from glsl_dsl.ir import build, size
 from glsl_dsl.ir.dtypes import BOOL, as_dtype
 from glsl_dsl.ir.node import Node
-from glsl_dsl.ir.shapes import product
+from glsl_dsl.ir.shapes import broadcast_shapes, product
 
 if TYPE_CHECKING:
     from glsl_dsl.front.expressions import Expressions
@@ -94,6 +98,41 @@ BUILTINS = {
         lambda _, *values, strict=False: tuple(zip(*map(members, values), strict=False)),
         per_element=True,
     ),
+}
+
+
+def _array(frame: Expressions, value: Any, dtype: Any = None) -> Any:
+    node = to_node(list(value) if isinstance(value, tuple) else value)
+    return node if dtype is None else cast(frame, as_cast(dtype), node)
+
+
+def _full_like(frame: Expressions, x: Any, fill_value: Any, dtype: Any = None) -> Node:
+    node = to_node(x)
+    filler = _array(frame, fill_value, dtype or node.dtype)
+    return build.broadcast(filler, broadcast_shapes(filler.shape, node.shape))
+
+
+def _log(frame: Expressions, x: Any, base: Any = None) -> Any:
+    natural = frame.call_library("log", x)
+    return natural if base is None else binary(frame, "/", natural, frame.call_library("log", base))
+
+
+def _whole_number(name: str, frame: Expressions, x: Any) -> Any:
+    """As in Python, `math.ceil(2.5)` is an integer, and so can be a size or a bound."""
+    if is_number(x) and math.isfinite(x):
+        return getattr(math, name)(x)
+    return frame.call_library(name, x)
+
+
+# What NumPy and `math` have that is no op of the library's.
+MODULE_FUNCTIONS: dict[tuple[str, str], Callable[..., Any]] = {
+    ("numpy", "array"): _array,
+    ("numpy", "asarray"): _array,
+    ("numpy", "full_like"): _full_like,
+    ("numpy", "zeros_like"): lambda frame, x, dtype=None: _full_like(frame, x, 0, dtype),
+    ("numpy", "ones_like"): lambda frame, x, dtype=None: _full_like(frame, x, 1, dtype),
+    ("math", "log"): _log,
+    **{("math", name): partial(_whole_number, name) for name in ("floor", "ceil", "trunc")},
 }
 
 

@@ -25,6 +25,7 @@ from glsl_dsl.front.values import (
     dtype_of,
     is_numeric,
     like,
+    numeric,
     to_node,
     truth,
 )
@@ -130,6 +131,7 @@ class Expressions:
         owner, name = self.evaluate(subtrees(tree)[0]), str(tree.children[1])
         if isinstance(owner, Namespace):
             return member(owner, name, self.tracer.library)
+        owner = numeric(owner) if isinstance(owner, list) else owner
         if not is_numeric(owner):
             raise CompileError(f"{describe(owner)} has no attribute `{name}`")
         return tensor_attribute(self, owner, name)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from glsl_dsl import limits
 from glsl_dsl.errors import CompileError, suggest
-from glsl_dsl.front.builtins import BUILTINS
+from glsl_dsl.front.builtins import BUILTINS, MODULE_FUNCTIONS
 from glsl_dsl.front.definition import Definition
 from glsl_dsl.front.operators import checked_constant
 from glsl_dsl.front.scope import Path
@@ -97,21 +96,13 @@ def member(namespace: Namespace, name: str, library: ModuleType) -> Any:
 
 
 def _counterpart(module: str, name: str, library: ModuleType) -> Any:
+    if (module, name) in MODULE_FUNCTIONS:
+        return Intrinsic(MODULE_FUNCTIONS[module, name], per_element=True)
     ours = _NUMPY_ALIASES.get(name, name) if module == "numpy" else name
     if ours not in library.__all__ or (module, name) == ("math", "remainder"):
         message = f"`{module}.{name}` has no counterpart in the op language"
         raise CompileError(message, hint=suggest(name, set(library.__all__) - {name}))
-    found = adopt(getattr(library, ours), library)
-    if module == "math" and name in ("floor", "ceil", "trunc"):
-        return Intrinsic(partial(_whole_number, found, getattr(math, name)), per_element=True)
-    return found
-
-
-def _whole_number(op: Definition, exact: Callable[[Any], int], frame: Any, x: Any) -> Any:
-    """As in Python, `math.ceil(2.5)` is an integer, and so can be a size or a bound."""
-    if isinstance(x, int | float) and math.isfinite(x):
-        return exact(x)
-    return frame.tracer.call(frame, op, [x], {})
+    return adopt(getattr(library, ours), library)
 
 
 def adopt(value: Any, library: ModuleType) -> Any:

@@ -34,7 +34,9 @@ def reduce(
     frame: Expressions, combine: Any, x: Any, identity: Any, axis: Any, keepdims: Any
 ) -> Any:
     """`x` and `identity` may be tuples, for a `combine` that carries several values."""
-    operands = [to_node(operand) for operand in as_tuple(x if isinstance(x, tuple) else (x,))]
+    if isinstance(x, tuple) and not isinstance(identity, tuple):
+        x = list(x)  # sum((1, 2, 3))
+    operands = [to_node(operand) for operand in (x if isinstance(x, tuple) else (x,))]
     identities = [v.attr if isinstance(v, Node) else v for v in as_tuple(identity)]
     if not isinstance(combine, Definition):
         raise CompileError(f"`combine` must be an op, but is {describe(combine)}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from types import ModuleType
 from typing import Any
 
@@ -159,8 +160,10 @@ class Tracer:
             return callee.build(frame, *args, **keywords)
         if not isinstance(callee, Definition):
             raise CompileError(f"{describe(callee)} cannot be called")
-        if callee.in_library and callee.name in ("max", "min") and len(args) > 2:
-            args = [self.call(frame, callee, args[:-1], {}), args[-1]]
+        if callee.in_library and callee.name in ("max", "min") and not keywords:
+            values = args[0] if len(args) == 1 and isinstance(args[0], tuple) else args
+            if values and (len(values) > 2 or values is not args):
+                return reduce(lambda a, b: self.call(frame, callee, [a, b], {}), values)
         try:
             bound = callee.bind(args, keywords)
         except ShapeError as error:
