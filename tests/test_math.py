@@ -112,6 +112,14 @@ def test_logaddexp_keeps_a_subnormal_term(device_with):
     assert_stated_error("logaddexp", actual, operands)
 
 
+def test_logaddexp_where_it_cancels(device_with):
+    random = np.random.default_rng(0)
+    larger = -(2 ** random.uniform(-12, 0, 400_000))
+    operands = np.float32([larger, np.log(-larger * random.uniform(0.5, 3, larger.size))])
+    actual = device_with(layout="dense").run(ops.logaddexp, *operands)
+    assert_stated_error("logaddexp", actual, operands)
+
+
 def dividends_and_divisors():
     random = np.random.default_rng(2)
     a, b = sweep(random, ["float32"] * 2, 40_000)

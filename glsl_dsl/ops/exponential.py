@@ -166,13 +166,14 @@ def logaddexp(a: Value, b: Value) -> Value:
         return larger
     gap = opaque(native.max(smaller - larger, -110.0))
     if fast_math():
-        ratio = native.exp2(gap * LOG2_E + RATIO_BITS)
+        ratio, slip = native.exp2(gap * LOG2_E + RATIO_BITS), 0.0
     else:
+        # With `larger` near zero, what the two sums round away can be most of the result.
         exponent, growth = exp_parts(gap)
-        ratio = opaque(1 + growth) * power_of_two(exponent + RATIO_BITS)
-        # With `larger` near zero, what the subtraction rounded away can be most of it.
-        lost = opaque(smaller - gap) - larger
-        ratio += ratio * lost if native.abs(larger) < 1 and gap > -110 else 0.0
+        leading, scale = opaque(1 + growth), power_of_two(exponent + RATIO_BITS)
+        lost = opaque(smaller - gap) - larger if native.abs(larger) < 1 and gap > -110 else 0.0
+        ratio, slip = leading * scale, (growth - opaque(leading - 1) + leading * lost) * scale
     if native.abs(larger) < 1 and gap < -40:
-        return opaque(larger * 2.0**RATIO_BITS + ratio) * 2.0**-RATIO_BITS
-    return larger + log1p(ratio * 2.0**-RATIO_BITS)
+        return opaque(opaque(larger * 2.0**RATIO_BITS + ratio) + slip) * 2.0**-RATIO_BITS
+    total = larger + log1p(ratio * 2.0**-RATIO_BITS)
+    return total if fast_math() else opaque(total) + slip / (2.0**RATIO_BITS + ratio)
