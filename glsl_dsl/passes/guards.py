@@ -36,11 +36,22 @@ def guard(
     for node in nodes:
         args = [guarded[arg] for arg in node.args]
         for position in hazards.exposed(node):
-            args[position] = build.apply("opaque", args[position])
+            args[position] = _hidden(args[position], args)
         args = [build.apply("opaque", arg) if _is_long_chain(node, arg) else arg for arg in args]
         guarded[node] = with_args(node, args)
     moved = {guarded[node]: name for node, name in names.items() if node in guarded}
     return tuple(guarded[result] for result in results), moved
+
+
+def _hidden(value: Node, operands: Sequence[Node]) -> Node:
+    """Hidden again where it is hidden already in a neighbour, which would match it."""
+    nearby = list(operands)
+    for node in nearby:
+        nearby += node.args if len(nearby) < _REACH else ()
+    value = build.apply("opaque", value)
+    while value in nearby:
+        value = build.apply("opaque", value)
+    return value
 
 
 def _is_long_chain(node: Node, operand: Node) -> bool:
