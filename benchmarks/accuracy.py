@@ -21,6 +21,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "accuracy.md"
 COUNT = 2**21
 TIMED_SHAPE = (2048, 2048)
 REPEATS = 7
+HEADER = "| Function | Precise, ULP | Fast, ULP | Fast, moderate inputs | Time, precise / fast |"
 
 
 @op
@@ -43,7 +44,7 @@ def inputs(name, random):
 
 
 def errors(name, precise, fast):
-    """The worst in ULP; and for fast, also that of sizes from 2^-14 to 2^6, relative to 1 or more."""
+    """The worst in ULP, precise and fast, and the worst of fast for moderate inputs."""
     function, operands = getattr(ops, name), inputs(name, np.random.default_rng(0))
     wide = [operand.astype(np.float64) for operand in operands]
     true = function._definition.helper.numpy_definition(*wide)
@@ -75,7 +76,7 @@ def time_ratio(function, precise, fast):
 
 def rows(names):
     with Device() as precise, Device(math="fast") as fast:
-        yield "| Function | Precise, ULP | Fast, ULP | Fast, moderate inputs | Time, precise / fast |"
+        yield HEADER
         yield "| --- | ---: | ---: | ---: | ---: |"
         for name in names:
             ratio = time_ratio(getattr(ops, name), precise, fast)

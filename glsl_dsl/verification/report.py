@@ -103,7 +103,11 @@ class Report:
             axes.legend()
         axes.set_xscale("symlog", linthresh=1e-6, linscale=2)
         axes.set_yscale("symlog", linthresh=8)
-        axes.set_ylim(-0.2, 1.5 * top)
+        limits = axes.get_xlim()
+        axes.set_xticks([0, *(sign * 10.0**power for sign in (-1, 1) for power in (0, 10, 20, 30))])
+        ticks = [tick for tick in (0, 1, 2, 4, 8, 1e2, 1e3, 1e6, 1e9, 1e20) if tick < top]
+        axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
+        axes.set(xlim=limits, ylim=(-0.2, 1.2 * top))
         axes.set(xlabel=self._sampled, ylabel="error (ULP)", title=repr(self).partition("\n")[0])
         axes.title.set_fontsize(9)
         try:
