@@ -124,6 +124,15 @@ def test_all_names_the_ops_that_fail(monkeypatch, floor_truncates):
     assert "floor: FAILED" in result.output and "2 of 3 ops passed" in result.output
 
 
+def test_all_goes_on_past_a_shader_that_the_driver_refuses(monkeypatch):
+    monkeypatch.setitem(expressions._BUILTINS, "ceil", "no_such_function")
+    few = {name: getattr(ops, name) for name in ("ceil", "transpose")}
+    monkeypatch.setattr(verify_command, "library_ops", lambda: few)
+    result = cli("--all", "--layout", "dense")
+    assert result.exit_code == 1
+    assert "no_such_function" in result.output and "1 of 2 ops passed" in result.output
+
+
 @pytest.mark.parametrize("args", [[], ["exp", "--all"], ["--all", "--shape", "3"]])
 def test_bad_usage(args):
     assert cli(*args).exit_code == 2

@@ -13,6 +13,7 @@ from rich.progress import track
 from glsl_dsl.arguments import Spec
 from glsl_dsl.cli import common
 from glsl_dsl.device import Device
+from glsl_dsl.errors import DeviceError
 from glsl_dsl.loading import library_ops, load_op
 from glsl_dsl.verification.checking import Checker, verify
 from glsl_dsl.verification.library import library_cases
@@ -66,24 +67,24 @@ def command(
 
 
 def _verify_library(gpu: int | None, seed: int, target: str | None = None, **options: Any) -> bool:
-    library = {name: op for name, op in library_ops().items() if name == op.name}
+    library = [op for name, op in library_ops().items() if name == op.name]
     console = Console(stderr=True)
+    rows, failures = [("op", "result", "worst ULP", "values")], []
     with Device(target=target, gpu=gpu) as device:
         click.echo(f"{device.info['renderer']}, {device.target} target")
-        names = track(
-            library, "verifying", console=console, transient=True, disable=not console.is_terminal
-        )
-        reports = [
-            Checker(device, library[name], **options).check(library_cases(library[name]), seed)
-            for name in names
-        ]
-    rows = [
-        (name, "ok" if report else "FAILED", f"{report.worst_ulp:.4g}", f"{report.checked:,}")
-        for name, report in zip(library, reports, strict=True)
-    ]
-    common.show_table([("op", "result", "worst ULP", "values"), *rows])
-    failed = [report for report in reports if not report]
-    for report in failed:
-        click.echo(f"\n{report}")
-    click.echo(f"\n{len(reports) - len(failed)} of {len(reports)} ops passed")
-    return not failed
+        hidden = not console.is_terminal
+        for op in track(library, "verifying", console=console, transient=True, disable=hidden):
+            try:
+                report = Checker(device, op, **options).check(library_cases(op), seed)
+            except DeviceError as error:  # a shader that the driver refuses must not hide the rest
+                rows.append((op.name, "FAILED", "", ""))
+                failures.append(f"{op.name}: {error}")
+                continue
+            verdict = "ok" if report else "FAILED"
+            rows.append((op.name, verdict, f"{report.worst_ulp:.4g}", f"{report.checked:,}"))
+            failures += [] if report else [str(report)]
+    common.show_table(rows)
+    for failure in failures:
+        click.echo(f"\n{failure}")
+    click.echo(f"\n{len(library) - len(failures)} of {len(library)} ops passed")
+    return not failures

@@ -25,6 +25,8 @@ from glsl_dsl.verification.values import FILLINGS
 # Each smaller shape costs a compile.
 _MOST_SHAPES_TRIED = 40
 _MOST_VALUES_TRIED = 200
+# Kept from each result, for a plot.
+_MOST_SAMPLES = 40_000
 
 
 def verify(
@@ -127,9 +129,9 @@ class Checker:
         report.worst_ulp = max(report.worst_ulp, float(verdict.error[judged].max(initial=0)))
         report._sampled, sampled = next(iter(arguments.items()), (report._sampled, expected))
         if np.shape(sampled) in (expected.shape, ()):
-            report._samples.append(
-                (np.broadcast_to(sampled, expected.shape)[judged], verdict.error[judged])
-            )
+            inputs, errors = np.broadcast_to(sampled, expected.shape)[judged], verdict.error[judged]
+            worst = np.argsort(-errors, kind="stable")[:_MOST_SAMPLES]
+            report._samples.append((inputs[worst], errors[worst]))
 
     def _failing(self, failure: Failure, case: Case, values: Sequence[Any]) -> Failure | None:
         """The same failure on other arguments, if they still fail."""

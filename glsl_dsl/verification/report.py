@@ -13,7 +13,6 @@ from glsl_dsl.errors import Error
 from glsl_dsl.verification.ulp import Array
 
 _MOST_PRINTED = 64
-_MOST_PLOTTED = 200_000
 
 
 @dataclass(frozen=True)
@@ -91,8 +90,6 @@ class Report:
             np.concatenate([np.empty(0), *(sample[at] for sample in self._samples)])
             for at in (0, 1)
         )
-        worst_first = np.argsort(-errors, kind="stable")[:_MOST_PLOTTED]
-        inputs, errors = inputs[worst_first], errors[worst_first]
         finite = np.isfinite(errors)
         top = 2 * max(errors[finite].max(initial=0), 4)
         figure = Figure(figsize=(9, 4.5), layout="constrained")
