@@ -28,6 +28,10 @@ from glsl_dsl.tensor import Tensor
 if TYPE_CHECKING:
     from glsl_dsl.device import Device
 
+# Up to this size a call's time is Python's. Past it, the specialiser must see every call.
+_SMALL = 4096
+_MOST_READY = 1024
+
 
 def check_owner(device: Device, tensor: Tensor, name: str) -> None:
     if tensor._device is not device:
@@ -52,9 +56,34 @@ class Runner:
         self._debug, self._host_threshold = debug, host_threshold
         self._specialiser = Specialiser()
         self._launches: Recent[Launch] = Recent(256)
+        # Small calls whose arguments have passed every check, and need nothing done to them.
+        self._ready: dict[tuple[Any, ...], Launch] = {}
 
     def run_definition(
         self, device: Device, definition: Definition, bound: Mapping[str, Any], host: bool
+    ) -> Any:
+        kinds: list[Any] = [definition, host, *bound]
+        held: dict[str, Lease] = {}
+        for name, value in bound.items():
+            if type(value) is Tensor and value._device is device:
+                kinds.append(value._kind)
+                held[name] = value._lease
+            else:
+                kinds.append(type(value))
+        launch = self._ready.get(key := tuple(kinds))
+        if launch is None:
+            return self._checked_run(device, definition, bound, host, key)
+        with self._context:
+            self._executor.pool.restart_peak()
+            return self._results(device, launch, held, bound, True)
+
+    def _checked_run(
+        self,
+        device: Device,
+        definition: Definition,
+        bound: Mapping[str, Any],
+        host: bool,
+        key: tuple[Any, ...],
     ) -> Any:
         values, constants = split_arguments(definition, bound)
         inputs: dict[str, Operand] = {}
@@ -80,7 +109,13 @@ class Runner:
             launch = choose(definition, inputs, constants, self._options)
             if launch.uses_buffers and self._past_buffer_limits(launch, values, inputs):
                 launch = choose(definition, inputs, constants, self._fragment_options)
-            return self._execute(device, launch, values, inputs, resident)
+            results = self._execute(device, launch, values, inputs, resident)
+            plain = resident and not constants and not self._debug
+            if plain and all(_is_ready(value, launch) for value in bound.values()):
+                if len(self._ready) >= _MOST_READY:
+                    self._ready.clear()
+                self._ready[key] = launch
+            return results
 
     def run_program(
         self, device: Device, program: Program, args: Sequence[Any], keywords: Mapping[str, Any]
@@ -150,11 +185,29 @@ class Runner:
                 held[name] = storage.convert(f"`{name}`", value._lease, operand, layout)
             else:
                 held[name] = value._lease
+        return self._results(device, launch, held, values, resident)
+
+    def _results(
+        self,
+        device: Device,
+        launch: Launch,
+        held: dict[str, Lease],
+        values: Mapping[str, Any],
+        resident: bool,
+    ) -> Any:
+        self._executor.run(launch, held, values)
         results: list[Any] = []
-        for at, lease in enumerate(self._executor.run(launch, held, values)):
-            tensor = Tensor(device, lease, launch.results[at].operand, layout)
+        for result in launch.results:
+            tensor = Tensor(device, held[result.storage], result.operand, launch.layout)
             results.append(tensor if resident else tensor.numpy())
         return tuple(results) if launch.several else results[0]
+
+
+def _is_ready(value: Any, launch: Launch) -> bool:
+    if not isinstance(value, Tensor):
+        return is_uniform(value)
+    in_place = value._layout == launch.layout and _is_in_buffer(value) == launch.uses_buffers
+    return in_place and max(value.size, launch.most_texels) <= _SMALL
 
 
 def _is_in_buffer(value: Any) -> bool:

@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 class Tensor:
     """Made by `Device.upload` and by ops. It never changes, and frees its memory when dropped."""
 
-    __slots__ = ("__weakref__", "_device", "_layout", "_lease", "_operand")
+    __slots__ = ("__weakref__", "_device", "_kind", "_layout", "_lease", "_operand")
 
     def __init__(self, device: Device, lease: Lease, operand: Operand, layout: str) -> None:
         self._device, self._lease, self._operand, self._layout = device, lease, operand, layout
+        # All that the choice of a program depends on, in a form that is quick to hash.
+        self._kind = operand.shape, operand.dtype, operand.row_axis, layout, lease.block.format
 
     @property
     def device(self) -> Device:

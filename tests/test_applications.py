@@ -80,6 +80,16 @@ def test_a_device_leaves_nothing_current_where_nothing_was():
         assert window_system.current() is None
 
 
+def test_after_the_application_released_its_context_while_current(device_with):
+    with window_system.nothing_current(), ThreadPoolExecutor(1) as pool:
+        for open_device in (device_with, Device, Device, Device):
+            moderngl.create_standalone_context(**headless()).release()
+            device = open_device()
+            work_on(device)
+            assert window_system.current() is None
+            pool.submit(work_on, device).result()
+
+
 def snapshot():
     """Every piece of state that GL gives out under a low number, and the indexed bindings."""
     library, state = ctypes.CDLL("libGL.so.1"), {}

@@ -91,9 +91,28 @@ def test_devices_are_independent(fresh):
     np.testing.assert_array_equal(ADD(mine, mine), 2 * X)
 
 
+def test_repeated_small_calls_tell_their_arguments_apart(fresh):
+    scale = op("def f(x, y=1, *, k=2): return k * x - y")
+    arrays = [X, X.T, X.astype(np.int32), X[0]]
+    tensors = [*map(fresh.upload, arrays), fresh.create_gather_input(X, (1,))]
+    for step in (1, 2, 3):
+        for tensor, array in zip(tensors, [*arrays, X], strict=True):
+            for found, expected in [
+                (scale(tensor), 2 * array - 1),
+                (scale(tensor, step), 2 * array - step),
+                (scale(y=tensor, x=step), 2 * step - array),
+                (scale(tensor, k=step), step * array - 1),
+                (scale(tensor, step * array), (2 - step) * array),
+            ]:
+                np.testing.assert_array_equal(found.numpy(), expected, strict=True)
+    with Device() as other, pytest.raises(DeviceError, match="another device"):
+        fresh.run(scale, other.upload(X))
+
+
 def test_use_after_close():
     device = Device(host_threshold=2)
     x = device.upload(X)
+    ADD(x, x)
     device.close()
     device.close()
     for use in (

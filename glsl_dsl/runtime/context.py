@@ -93,7 +93,10 @@ class Context:
             gl, binding = _create(gpu), window_system.current()
             if binding is None:
                 raise DeviceError("a new GL context could not be made current", hint=_INSTALL_HINT)
-            return cls(gl, binding)
+            context = cls(gl, binding)
+        if binding.is_current():  # it has the address of one that was released while current
+            binding.unbind()
+        return context
 
     def check_usable(self) -> None:
         if _driver_is_inherited:
@@ -106,7 +109,8 @@ class Context:
             raise _fork_error()
         self._lock.acquire()
         try:
-            self.check_usable()
+            if self.closed:
+                self.check_usable()
             if not self._depth:
                 self._arrive()
             self._depth += 1
@@ -119,16 +123,16 @@ class Context:
             self._depth -= 1
             if not self._depth:
                 try:
-                    self._report(raised)
+                    if raised is None:
+                        self.check()
+                    else:
+                        self._translate(raised)
                 finally:
                     self._leave()
         finally:
             self._lock.release()
 
-    def _report(self, raised: BaseException | None) -> None:
-        if raised is None:
-            self.check()
-            return
+    def _translate(self, raised: BaseException) -> None:
         self.take_error()
         if isinstance(raised, self._failures):
             self.faults += 1
@@ -150,16 +154,16 @@ class Context:
             raise DeviceError(f"the GL driver reported {error}")
 
     def _arrive(self) -> None:
-        self._displaced = window_system.displace()
-        if not self._binding.bind():
+        self._displaced = window_system.current()
+        if not self._binding.bind(self._displaced):
             if self._displaced:
                 self._displaced.bind()
             raise DeviceError("the device's GL context could not be made current in this thread")
 
     def _leave(self) -> None:
-        self._binding.unbind()
-        if self._displaced:
-            self._displaced.bind()
+        # A context that was released while current cannot come back.
+        if not (self._displaced and self._displaced.bind(self._binding)):
+            self._binding.unbind()
 
     def close(self, release_objects: Callable[[], None]) -> None:
         if _driver_is_inherited:

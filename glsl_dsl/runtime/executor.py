@@ -26,37 +26,31 @@ class Executor:
         self.shaders.release()
         self.pool.release()
 
-    def run(
-        self, launch: Launch, held: dict[str, Lease], numbers: Mapping[str, Any]
-    ) -> list[Lease]:
-        """`held` starts as the inputs, by name."""
+    def run(self, launch: Launch, held: dict[str, Lease], numbers: Mapping[str, Any]) -> None:
+        """`held` starts as the inputs, by name, and ends with the results."""
         for step in launch.steps:
             if isinstance(step, Draw):
                 self._pass(step, launch.vertex, held, numbers)
             else:
                 _rebind(step, held)
-        return [held[result.storage] for result in launch.results]
 
     def _pass(
         self, draw: Draw, vertex: str | None, held: dict[str, Lease], numbers: Mapping[str, Any]
     ) -> None:
         # The leases are kept, because an output may take over an input's name.
-        inputs = [held[storage] for _, storage in draw.inputs]
-        targets = []
+        inputs, targets = list(map(held.__getitem__, draw.inputs)), []
         for name, form in draw.outputs:
             lease = held[name] = self.pool.take(form)
             targets.append(lease.block)
         if not draw.texels:
             return
         linked = self.shaders.get(draw.source, vertex)
-        for name, value in draw.sizes:
-            linked.set(name, value)
+        linked.set_all(draw.fixed)
         for name, source, dtype in draw.numbers:
             linked.set(name, as_number(numbers[source], dtype))
         if vertex:
-            for unit, (name, _) in enumerate(draw.inputs):
-                inputs[unit].block.handle.use(unit)
-                linked.set(name, unit)
+            for unit, lease in enumerate(inputs):
+                lease.block.handle.use(unit)
             self._draw(linked, targets)
         else:
             self._dispatch(linked, [lease.block for lease in inputs] + targets, draw.groups)

@@ -21,10 +21,11 @@ from glsl_dsl.sizes import evaluate, with_table
 @dataclass(frozen=True, slots=True)
 class Draw:
     source: str
-    # Pairs of a name in GLSL and a storage's name, in the order of their bindings.
-    inputs: tuple[tuple[str, str], ...]
+    # Names of storage, in the order of their bindings.
+    inputs: tuple[str, ...]
     outputs: tuple[tuple[str, Format], ...]
-    sizes: tuple[tuple[str, Any], ...]
+    # The uniforms that are the same at every call: sizes, and each sampler's unit.
+    fixed: tuple[tuple[str, Any], ...]
     # A name in GLSL, the input that gives its value, and its type.
     numbers: tuple[tuple[str, str, DType], ...]
     texels: int
@@ -93,7 +94,7 @@ class Launch:
         self.steps = list(self._unrolled(manifest["steps"], sizes, 1))
         draws = [step for step in self.steps if isinstance(step, Draw)]
         self.most_texels = max((draw.texels for draw in draws), default=0)
-        self.most_tensors = max((len(draw.inputs + draw.outputs) for draw in draws), default=0)
+        self.most_tensors = max((len(draw.inputs) + len(draw.outputs) for draw in draws), default=0)
         self._check_sizes(sizes)
 
     def _check_sizes(self, sizes: Mapping[str, int]) -> None:
@@ -143,10 +144,10 @@ class Launch:
     def _draw(self, number: int, sizes: Mapping[str, int]) -> Draw:
         described, storage = self._manifest["passes"][number], self._manifest["storage"]
         texels = evaluate(storage[described["outputs"][0]]["texels"], sizes)
-        uniforms = described["uniforms"]
+        uniforms, samplers = described["uniforms"], [] if self.uses_buffers else described["inputs"]
         return Draw(
             self._sources[number],
-            tuple((read["name"], read["storage"]) for read in described["inputs"]),
+            tuple(read["storage"] for read in described["inputs"]),
             tuple(
                 (name, Format.of(texels, storage[name]["dtype"], self.layout, self.uses_buffers))
                 for name in described["outputs"]
@@ -155,7 +156,8 @@ class Launch:
                 (u["name"], as_number(evaluate(u["size"], sizes), u["dtype"]))
                 for u in uniforms
                 if "size" in u
-            ),
+            )
+            + tuple((read["name"], unit) for unit, read in enumerate(samplers)),
             tuple((u["name"], u["input"], u["dtype"]) for u in uniforms if "input" in u),
             texels,
             -(-texels // described.get("texels_per_group", 1)),

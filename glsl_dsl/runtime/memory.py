@@ -116,7 +116,8 @@ class Pool:
         self.peak_bytes = self._leased_bytes
 
     def take(self, form: Format) -> Lease:
-        self.collect()
+        if self._returned:
+            self.collect()
         idle = self._idle
         for at in range(len(idle) - 1, -1, -1):
             if idle[at].format == form:

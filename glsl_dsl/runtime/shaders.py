@@ -27,6 +27,14 @@ class Linked:
             raise DeviceError(f"the GL driver refused a shader: {str(error).strip()}") from None
         self.triangle: Any = gl.vertex_array(self.program, []) if vertex else None
         self._values: dict[str, Any] = {}
+        self._set_last: tuple[tuple[str, Any], ...] = ()
+
+    def set_all(self, values: tuple[tuple[str, Any], ...]) -> None:
+        if values is not self._set_last:
+            self._set_last = ()
+            for name, value in values:
+                self.set(name, value)
+            self._set_last = values
 
     def set(self, name: str, value: Any) -> None:
         # -0.0 equals 0.0, so a float zero is always sent.

@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 # The unversioned names need development packages. The variables are glcontext's own.
@@ -22,12 +22,12 @@ LIBGL = {
 
 # A library, its functions' prefix, the one that switches, and the getters of its arguments.
 _SYSTEMS = (
-    (LIBEGL, "egl", "MakeCurrent", ("Display", "Surface", "Surface", "Context")),
+    (LIBEGL, "egl", "MakeCurrent", ("Display", "Draw", "Read", "Context")),
     (LIBGL, "glX", "MakeContextCurrent", ("Display", "Drawable", "ReadDrawable", "Context")),
     (LIBGL, "wgl", "MakeCurrent", ("DC", "Context")),
     (LIBGL, "CGL", "SetCurrentContext", ("Context",)),
 )
-_EGL_DRAW = 0x3059  # EGL_READ follows it
+_EGL_SURFACES = {"Draw": 0x3059, "Read": 0x305A}
 
 
 class _System(NamedTuple):
@@ -40,23 +40,24 @@ class Binding:
 
     def __init__(self, system: _System) -> None:
         self._switch, self._current = system.switch, system.getters[-1]
-        found = [
-            getter(_EGL_DRAW + at - 1) if getter.__name__.endswith("Surface") else getter()
-            for at, getter in enumerate(system.getters)
-        ]
+        found = [getter() for getter in system.getters]
         self._context = found[-1]
         self._bound = tuple(map(ctypes.c_void_p, found))
-        self._unbound = (*self._bound[:-1][:1], *[None] * max(len(found) - 1, 1))
 
     def is_current(self) -> bool:
         return self._current() == self._context
 
-    def bind(self) -> bool:
+    def bind(self, replacing: Binding | None = None) -> bool:
+        """EGL and GLX each refuse to replace a context of the other's."""
+        if replacing and replacing._switch is not self._switch:
+            replacing.unbind()
         self._switch(*self._bound)
-        return self.is_current()
+        return self._current() == self._context
 
     def unbind(self) -> None:
-        self._switch(*self._unbound)
+        """Null for everything but the display, which CGL does not have."""
+        display, *rest = self._bound
+        self._switch(display if rest else None, *[None] * len(rest))
 
 
 @cache
@@ -71,11 +72,16 @@ def _systems() -> list[_System]:
     for name, prefix, switch, parts in _SYSTEMS:
         with suppress(OSError, AttributeError):  # not this platform's
             library = _library(name)
-            getters = tuple(library[f"{prefix}GetCurrent{part}"] for part in parts)
-            for getter in getters:
-                getter.restype = ctypes.c_void_p
+            getters = tuple(_getter(library, prefix, part) for part in parts)
             found.append(_System(library[prefix + switch], getters))
     return found
+
+
+def _getter(library: ctypes.PyDLL, prefix: str, part: str) -> Callable[[], int | None]:
+    surface = _EGL_SURFACES.get(part)
+    getter = library[f"{prefix}GetCurrent{'Surface' if surface else part}"]
+    getter.restype = ctypes.c_void_p
+    return partial(getter, surface) if surface else getter
 
 
 def current() -> Binding | None:
@@ -85,22 +91,16 @@ def current() -> Binding | None:
     return None
 
 
-def displace() -> Binding | None:
-    """Leaves nothing current, because EGL and GLX each refuse to replace the other's context."""
-    displaced = current()
-    if displaced:
-        displaced.unbind()
-    return displaced
-
-
 @contextmanager
 def nothing_current() -> Iterator[None]:
     """Whatever is made current inside, the thread ends as it began."""
-    displaced = displace()
+    if displaced := current():
+        displaced.unbind()
     try:
         yield
     finally:
-        displace()
+        if left := current():
+            left.unbind()
         if displaced:
             displaced.bind()
 
