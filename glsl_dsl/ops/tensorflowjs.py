@@ -3,7 +3,7 @@
 from glsl_dsl.operation import Value, inline
 from glsl_dsl.ops import native
 from glsl_dsl.ops.elementwise import maximum, minimum
-from glsl_dsl.ops.native import float32, int32, isnan, nan
+from glsl_dsl.ops.native import float32, int32, nan
 from glsl_dsl.ops.trigonometric import arctan2
 
 
@@ -109,8 +109,7 @@ def GREATER_EQUAL(a: Value, b: Value) -> Value:
 @inline
 def LOGICAL_AND(a: Value, b: Value) -> Value:
     """Whether both are at least 1."""
-    # Drivers turn the two tests into min(a, b) >= 1, which passes over a NaN.
-    return a >= 1 and b >= 1 and not (isnan(a) or isnan(b))
+    return a >= 1 and b >= 1
 
 
 @inline

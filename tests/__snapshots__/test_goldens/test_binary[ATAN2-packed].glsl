@@ -83,13 +83,12 @@ vec4 arctan2(vec4 y, vec4 x) {
 }
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(4, 2));
+    vec2 here = gl_FragCoord.xy / vec2(4, 2);
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
-    bvec4 t1 = lessThan(texel / 3 * 2 + ivec4(0, 0, 1, 1), ivec4(3));
-    bvec4 t2 = lessThan(texel % 3 * 2 + ivec4(0, 1, 0, 1), ivec4(5));
-    bvec4 in_bounds = both(t1, t2);
+    bvec4 row_in_bounds = lessThan(texel / 3 * 2 + ivec4(0, 0, 1, 1), ivec4(3));
+    bvec4 column_in_bounds = lessThan(texel % 3 * 2 + ivec4(0, 1, 0, 1), ivec4(5));
+    bvec4 in_bounds = both(row_in_bounds, column_in_bounds);
     vec4 a = texture(a_texture, here);
     vec4 b = texture(b_texture, here);
-    vec4 t3 = select(in_bounds, any(in_bounds) ? arctan2(a, b) : vec4(0.0), vec4(0.0));
-    result = texel < 6 ? t3 : vec4(0.0);
+    result = select(in_bounds, any(in_bounds) ? arctan2(a, b) : vec4(0.0), vec4(0.0));
 }

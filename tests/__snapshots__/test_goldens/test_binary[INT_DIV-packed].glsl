@@ -54,17 +54,17 @@ ivec4 floor_divide(ivec4 a, ivec4 b) {
 }
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(4, 2));
+    vec2 here = gl_FragCoord.xy / vec2(4, 2);
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
-    bvec4 t1 = lessThan(texel / 3 * 2 + ivec4(0, 0, 1, 1), ivec4(3));
-    bvec4 t2 = lessThan(texel % 3 * 2 + ivec4(0, 1, 0, 1), ivec4(5));
-    bvec4 in_bounds = both(t1, t2);
+    bvec4 row_in_bounds = lessThan(texel / 3 * 2 + ivec4(0, 0, 1, 1), ivec4(3));
+    bvec4 column_in_bounds = lessThan(texel % 3 * 2 + ivec4(0, 1, 0, 1), ivec4(5));
+    bvec4 in_bounds = both(row_in_bounds, column_in_bounds);
     vec4 a = texture(a_texture, here);
     vec4 below = floor(a);
-    vec4 t3 = select(greaterThanEqual(opaque(a - below), vec4(0.5)), below + 1.0, below);
+    vec4 t1 = select(greaterThanEqual(opaque(a - below), vec4(0.5)), below + 1.0, below);
     vec4 b = texture(b_texture, here);
     vec4 below_2 = floor(b);
-    vec4 t4 = select(greaterThanEqual(opaque(b - below_2), vec4(0.5)), below_2 + 1.0, below_2);
-    ivec4 t5 = floor_divide(float_to_int32(opaque(t3)), float_to_int32(opaque(t4)));
-    result = texel < 6 ? select(in_bounds, t5, ivec4(0)) : ivec4(0);
+    vec4 t2 = select(greaterThanEqual(opaque(b - below_2), vec4(0.5)), below_2 + 1.0, below_2);
+    ivec4 t3 = floor_divide(float_to_int32(opaque(t1)), float_to_int32(opaque(t2)));
+    result = select(in_bounds, t3, ivec4(0));
 }

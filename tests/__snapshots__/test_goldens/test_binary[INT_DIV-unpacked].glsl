@@ -38,7 +38,7 @@ int floor_divide(int a, int b) {
 }
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(4, 4));
+    vec2 here = gl_FragCoord.xy / vec2(4, 4);
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     float a = texture(a_texture, here).x;
     float below = floor(a);

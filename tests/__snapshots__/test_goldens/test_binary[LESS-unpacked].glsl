@@ -13,7 +13,7 @@ uniform sampler2D b_texture;
 layout(location = 0) out uint result;
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(4, 4));
+    vec2 here = gl_FragCoord.xy / vec2(4, 4);
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     float a = texture(a_texture, here).x;
     float b = texture(b_texture, here).x;

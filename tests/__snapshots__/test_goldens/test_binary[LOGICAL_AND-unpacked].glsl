@@ -19,15 +19,10 @@ bool opaque(bool x) {
     return bool(uint(x) + zero_bits);
 }
 
-bool op_isnan(float x) {
-    return (floatBitsToInt(x) & 0x7FFFFFFF) > 0x7F800000;
-}
-
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(4, 4));
+    vec2 here = gl_FragCoord.xy / vec2(4, 4);
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     float a = texture(a_texture, here).x;
     float b = texture(b_texture, here).x;
-    bool t1 = a >= 1.0 && opaque(b >= 1.0) && !(op_isnan(a) || op_isnan(b));
-    result = uint(texel < 15 && t1);
+    result = uint(texel < 15 && (a >= 1.0 && opaque(b >= 1.0)));
 }

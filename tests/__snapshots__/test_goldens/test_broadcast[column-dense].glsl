@@ -8,23 +8,18 @@ uniform sampler2D a_texture;
 uniform sampler2D b_texture;
 layout(location = 0) out vec4 result;
 
-vec4 b_texel(int texel) {
-    vec2 centre = vec2(texel & 0, texel >> 0) + 0.5;
-    return textureLod(b_texture, centre * (1.0 / vec2(1, 1)), 0.0);
-}
-
 vec4 select(bvec4 c, vec4 a, vec4 b) {
     return mix(b, a, c);
 }
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(2, 2));
+    vec2 here = gl_FragCoord.xy / vec2(2, 2);
     int texel = (int(gl_FragCoord.y) << 1) + int(gl_FragCoord.x);
     ivec4 t1 = texel * 4 + ivec4(0, 1, 2, 3);
     bvec4 in_bounds = lessThan(t1, ivec4(15));
     vec4 a = texture(a_texture, here);
-    vec4 t2 = b_texel(0);
-    ivec4 t3 = t1 / 5;
-    vec4 b = vec4(t2[t3.x], t2[t3.y], t2[t3.z], t2[t3.w]);
+    vec4 b_values = texture(b_texture, vec2(0.5));
+    ivec4 t2 = t1 / 5;
+    vec4 b = vec4(b_values[t2.x], b_values[t2.y], b_values[t2.z], b_values[t2.w]);
     result = select(in_bounds, a - b, vec4(0.0));
 }

@@ -10,7 +10,7 @@ layout(location = 0) out vec4 result;
 
 vec4 b_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(b_texture, centre * (1.0 / vec2(2, 2)), 0.0);
+    return textureLod(b_texture, centre / vec2(2, 2), 0.0);
 }
 
 vec4 select(bvec4 c, vec4 a, vec4 b) {
@@ -18,7 +18,7 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 }
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(4, 2));
+    vec2 here = gl_FragCoord.xy / vec2(4, 2);
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     ivec4 t1 = texel * 4 + ivec4(0, 1, 2, 3);
     bvec4 in_bounds = lessThan(t1, ivec4(30));
@@ -26,6 +26,10 @@ void main() {
     ivec4 t2 = t1 % 5 + t1 / 15 * 5;
     ivec4 t3 = t2 >> 2;
     ivec4 t4 = t2 & 3;
-    vec4 b = vec4(b_texel(t3.x)[t4.x], b_texel(t3.y)[t4.y], b_texel(t3.z)[t4.z], b_texel(t3.w)[t4.w]);
+    vec4 b = vec4(
+        b_texel(t3.x)[t4.x],
+        b_texel(t3.y)[t4.y],
+        b_texel(t3.z)[t4.z],
+        b_texel(t3.w)[t4.w]);
     result = select(in_bounds, a - b, vec4(0.0));
 }

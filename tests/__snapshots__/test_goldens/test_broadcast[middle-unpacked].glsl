@@ -10,11 +10,11 @@ layout(location = 0) out float result;
 
 float b_texel(int texel) {
     vec2 centre = vec2(texel & 3, texel >> 2) + 0.5;
-    return textureLod(b_texture, centre * (1.0 / vec2(4, 3)), 0.0).x;
+    return textureLod(b_texture, centre / vec2(4, 3), 0.0).x;
 }
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(8, 4));
+    vec2 here = gl_FragCoord.xy / vec2(8, 4);
     int texel = (int(gl_FragCoord.y) << 3) + int(gl_FragCoord.x);
     float a = texture(a_texture, here).x;
     float b = b_texel(texel % 5 + texel / 15 * 5);

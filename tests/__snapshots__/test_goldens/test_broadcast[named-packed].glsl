@@ -9,13 +9,12 @@ uniform sampler2D b_texture;
 uniform int width_bits;
 uniform float result_width;
 uniform float result_height;
-uniform int texels;
 uniform int n;
 layout(location = 0) out vec4 result;
 
 vec4 b_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(b_texture, centre * (1.0 / vec2(2, 2)), 0.0);
+    return textureLod(b_texture, centre / vec2(2, 2), 0.0);
 }
 
 vec4 select(bvec4 c, vec4 a, vec4 b) {
@@ -27,6 +26,6 @@ void main() {
     int texel = (int(gl_FragCoord.y) << width_bits) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan((texel >> 2) * 2 + ivec4(0, 0, 1, 1), ivec4(n));
     vec4 a = texture(a_texture, here);
-    vec4 t1 = b_texel(texel & 3);
-    result = texel < texels ? select(in_bounds, a - t1.xyxy, vec4(0.0)) : vec4(0.0);
+    vec4 b_values = b_texel(texel & 3);
+    result = select(in_bounds, a - b_values.xyxy, vec4(0.0));
 }

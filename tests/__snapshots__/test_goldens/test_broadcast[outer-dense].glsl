@@ -8,14 +8,9 @@ uniform sampler2D a_texture;
 uniform sampler2D b_texture;
 layout(location = 0) out vec4 result;
 
-vec4 a_texel(int texel) {
-    vec2 centre = vec2(texel & 0, texel >> 0) + 0.5;
-    return textureLod(a_texture, centre * (1.0 / vec2(1, 1)), 0.0);
-}
-
 vec4 b_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(b_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(b_texture, centre / vec2(2, 1), 0.0);
 }
 
 vec4 select(bvec4 c, vec4 a, vec4 b) {
@@ -26,12 +21,16 @@ void main() {
     int texel = (int(gl_FragCoord.y) << 1) + int(gl_FragCoord.x);
     ivec4 t1 = texel * 4 + ivec4(0, 1, 2, 3);
     bvec4 in_bounds = lessThan(t1, ivec4(15));
-    vec4 t2 = a_texel(0);
-    ivec4 t3 = t1 / 5;
-    vec4 a = vec4(t2[t3.x], t2[t3.y], t2[t3.z], t2[t3.w]);
-    ivec4 t4 = t1 % 5;
-    ivec4 t5 = t4 >> 2;
-    ivec4 t6 = t4 & 3;
-    vec4 b = vec4(b_texel(t5.x)[t6.x], b_texel(t5.y)[t6.y], b_texel(t5.z)[t6.z], b_texel(t5.w)[t6.w]);
+    vec4 a_values = texture(a_texture, vec2(0.5));
+    ivec4 t2 = t1 / 5;
+    vec4 a = vec4(a_values[t2.x], a_values[t2.y], a_values[t2.z], a_values[t2.w]);
+    ivec4 t3 = t1 % 5;
+    ivec4 t4 = t3 >> 2;
+    ivec4 t5 = t3 & 3;
+    vec4 b = vec4(
+        b_texel(t4.x)[t5.x],
+        b_texel(t4.y)[t5.y],
+        b_texel(t4.z)[t5.z],
+        b_texel(t4.w)[t5.w]);
     result = select(in_bounds, a - b, vec4(0.0));
 }

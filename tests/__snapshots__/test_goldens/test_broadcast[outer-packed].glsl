@@ -10,12 +10,12 @@ layout(location = 0) out vec4 result;
 
 vec4 a_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(a_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(a_texture, centre / vec2(2, 1), 0.0);
 }
 
 vec4 b_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(b_texture, centre * (1.0 / vec2(2, 2)), 0.0);
+    return textureLod(b_texture, centre / vec2(2, 2), 0.0);
 }
 
 bvec4 both(bvec4 a, bvec4 b) {
@@ -29,9 +29,11 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 void main() {
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     int t1 = texel / 3;
+    bvec4 row_in_bounds = lessThan(t1 * 2 + ivec4(0, 0, 1, 1), ivec4(3));
     int t2 = texel % 3;
-    bvec4 in_bounds = both(lessThan(t1 * 2 + ivec4(0, 0, 1, 1), ivec4(3)), lessThan(t2 * 2 + ivec4(0, 1, 0, 1), ivec4(5)));
-    vec4 t3 = a_texel(t1);
-    vec4 t4 = b_texel(t2);
-    result = texel < 6 ? select(in_bounds, t3.xxzz - t4.xyxy, vec4(0.0)) : vec4(0.0);
+    bvec4 column_in_bounds = lessThan(t2 * 2 + ivec4(0, 1, 0, 1), ivec4(5));
+    bvec4 in_bounds = both(row_in_bounds, column_in_bounds);
+    vec4 a_values = a_texel(t1);
+    vec4 b_values = b_texel(t2);
+    result = select(in_bounds, a_values.xxzz - b_values.xyxy, vec4(0.0));
 }

@@ -13,7 +13,7 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 }
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(2, 2));
+    vec2 here = gl_FragCoord.xy / vec2(2, 2);
     int texel = (int(gl_FragCoord.y) << 1) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(15));
     vec4 a = texture(a_texture, here);

@@ -8,20 +8,15 @@ uniform sampler2D a_texture;
 uniform sampler2D b_texture;
 layout(location = 0) out vec4 result;
 
-vec4 b_texel(int texel) {
-    vec2 centre = vec2(texel & 0, texel >> 0) + 0.5;
-    return textureLod(b_texture, centre * (1.0 / vec2(1, 1)), 0.0);
-}
-
 vec4 select(bvec4 c, vec4 a, vec4 b) {
     return mix(b, a, c);
 }
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(2, 2));
+    vec2 here = gl_FragCoord.xy / vec2(2, 2);
     int texel = (int(gl_FragCoord.y) << 1) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(15));
     vec4 a = texture(a_texture, here);
-    vec4 t1 = b_texel(0);
-    result = select(in_bounds, a - t1.x, vec4(0.0));
+    vec4 b_values = texture(b_texture, vec2(0.5));
+    result = select(in_bounds, a - b_values.x, vec4(0.0));
 }

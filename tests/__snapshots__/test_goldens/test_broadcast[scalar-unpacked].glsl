@@ -8,15 +8,10 @@ uniform sampler2D a_texture;
 uniform sampler2D b_texture;
 layout(location = 0) out float result;
 
-float b_texel(int texel) {
-    vec2 centre = vec2(texel & 0, texel >> 0) + 0.5;
-    return textureLod(b_texture, centre * (1.0 / vec2(1, 1)), 0.0).x;
-}
-
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(4, 4));
+    vec2 here = gl_FragCoord.xy / vec2(4, 4);
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     float a = texture(a_texture, here).x;
-    float b = b_texel(0);
+    float b = texture(b_texture, vec2(0.5)).x;
     result = texel < 15 ? a - b : 0.0;
 }

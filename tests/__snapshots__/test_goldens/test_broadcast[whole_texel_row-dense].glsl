@@ -10,11 +10,11 @@ layout(location = 0) out vec4 result;
 
 vec4 b_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(b_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(b_texture, centre / vec2(2, 1), 0.0);
 }
 
 void main() {
-    vec2 here = gl_FragCoord.xy * (1.0 / vec2(4, 2));
+    vec2 here = gl_FragCoord.xy / vec2(4, 2);
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     vec4 a = texture(a_texture, here);
     vec4 b = b_texel(texel & 1);

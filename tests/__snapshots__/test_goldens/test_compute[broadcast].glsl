@@ -17,13 +17,17 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 void main() {
     int group = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int texel = group * 128 + int(gl_LocalInvocationIndex);
-    if (texel >= 4) return;
+    if (texel > 3) return;
     ivec4 t1 = texel * 4 + ivec4(0, 1, 2, 3);
     bvec4 in_bounds = lessThan(t1, ivec4(15));
     vec4 a = a_buffer[texel];
     ivec4 t2 = t1 % 5;
     ivec4 t3 = t2 >> 2;
     ivec4 t4 = t2 & 3;
-    vec4 b = vec4(b_buffer[t3.x][t4.x], b_buffer[t3.y][t4.y], b_buffer[t3.z][t4.z], b_buffer[t3.w][t4.w]);
+    vec4 b = vec4(
+        b_buffer[t3.x][t4.x],
+        b_buffer[t3.y][t4.y],
+        b_buffer[t3.z][t4.z],
+        b_buffer[t3.w][t4.w]);
     result[texel] = select(in_bounds, select(equal(a, b), vec4(1.0), a / b), vec4(0.0));
 }

@@ -13,8 +13,9 @@ layout(std430, binding = 2) writeonly buffer result_block { vec4 result[]; };
 void main() {
     int group = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int texel = group * 128 + int(gl_LocalInvocationIndex);
-    if (texel >= 6) return;
-    int indices = indices_buffer[0][texel >> 1];
+    if (texel > 5) return;
+    ivec4 indices_values = indices_buffer[0];
+    int indices = indices_values[texel >> 1];
     vec4 x = x_buffer[max(min(indices, 9), 0) * 2 + (texel & 1)];
     result[texel] = uint(indices) < 10u ? x : vec4(0.0);
 }

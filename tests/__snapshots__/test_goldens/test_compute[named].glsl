@@ -9,7 +9,7 @@ layout(local_size_x = 128) in;
 layout(std430, binding = 0) readonly buffer a_buffer_block { vec4 a_buffer[]; };
 layout(std430, binding = 1) readonly buffer b_buffer_block { vec4 b_buffer[]; };
 layout(std430, binding = 2) writeonly buffer result_block { vec4 result[]; };
-uniform int texels;
+uniform int last_texel;
 uniform int n;
 
 vec4 select(bvec4 c, vec4 a, vec4 b) {
@@ -19,7 +19,7 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 void main() {
     int group = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int texel = group * 128 + int(gl_LocalInvocationIndex);
-    if (texel >= texels) return;
+    if (texel > last_texel) return;
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(n));
     vec4 a = a_buffer[texel];
     vec4 b = b_buffer[texel];

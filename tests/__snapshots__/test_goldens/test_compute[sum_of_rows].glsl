@@ -8,17 +8,6 @@ layout(local_size_x = 64) in;
 layout(std430, binding = 0) readonly buffer x_buffer_block { vec4 x_buffer[]; };
 layout(std430, binding = 1) writeonly buffer result_block { vec4 result[]; };
 
-// Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
-uniform highp uint zero_bits;
-
-float opaque(float x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
-}
-
-vec4 opaque(vec4 x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
-}
-
 vec4 select(bvec4 c, vec4 a, vec4 b) {
     return mix(b, a, c);
 }
@@ -37,26 +26,24 @@ vec4 exchange(vec4 value, int mask) {
 
 void main() {
     int group = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
-    int texel = group;
-    int member = int(gl_LocalInvocationIndex);
     // A spare group repeats the last texel: no invocation may leave before a barrier.
-    texel = min(texel, 1 - 1);
+    int texel = min(group, 0);
+    int member = int(gl_LocalInvocationIndex);
     vec4 folded = vec4(0.0);
     for (int channel = 0; channel < 4; channel++) {
         int t1 = channel * 256;
         vec4 total = vec4(0.0);
         for (int read = 0; read < 4; read++) {
-            vec4 t2 = opaque(total);
-            int t3 = read * 64;
-            vec4 x = x_buffer[t1 + t3 + member];
-            total = t2 + x;
+            int t2 = read * 64;
+            vec4 x = x_buffer[t1 + t2 + member];
+            total = total + x;
         }
-        float window_total = opaque(total.x + total.y) + (total.z + total.w);
+        float window_total = total.x + total.y + (total.z + total.w);
         folded = select(equal(ivec4(0, 1, 2, 3), ivec4(channel)), vec4(window_total), folded);
     }
     vec4 team_total = folded;
     for (int level = 0; level < 6; level++) {
-        team_total = opaque(team_total) + exchange(team_total, 1 << level);
+        team_total = team_total + exchange(team_total, 1 << level);
     }
     if (member == 0) result[texel] = team_total;
 }

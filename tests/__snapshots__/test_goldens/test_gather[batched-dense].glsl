@@ -10,12 +10,12 @@ layout(location = 0) out vec4 result;
 
 ivec4 indices_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(indices_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(indices_texture, centre / vec2(2, 1), 0.0);
 }
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 3)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 3), 0.0);
 }
 
 void main() {

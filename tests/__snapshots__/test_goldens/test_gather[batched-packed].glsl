@@ -10,12 +10,12 @@ layout(location = 0) out vec4 result;
 
 ivec4 indices_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(indices_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(indices_texture, centre / vec2(2, 1), 0.0);
 }
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 3)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 3), 0.0);
 }
 
 vec4 select(bvec4 c, vec4 a, vec4 b) {
@@ -26,14 +26,22 @@ void main() {
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     int t1 = (texel >> 2) & 1;
     bvec4 in_bounds = lessThan(t1 * 2 + ivec4(0, 0, 1, 1), ivec4(3));
-    ivec4 t2 = indices_texel(t1);
-    int t3 = texel >> 3;
-    ivec4 t4 = t3 * 2 + ivec4(0, 0, 1, 1);
-    ivec4 indices = ivec4(t2[t4.x], t2[t4.y], t2[t4.z], t2[t4.w]);
-    ivec4 t5 = max(min(indices, 4), 0);
-    ivec4 t6 = (texel & 3) + t3 * 12 + (t5 >> 1) * 4;
-    ivec4 t7 = (t5 & 1) * 2 + ivec4(0, 1, 0, 1);
-    vec4 x = vec4(x_texel(t6.x)[t7.x], x_texel(t6.y)[t7.y], x_texel(t6.z)[t7.z], x_texel(t6.w)[t7.w]);
-    vec4 t8 = select(lessThan(uvec4(indices), uvec4(5u)), x, vec4(0.0));
-    result = select(in_bounds, t8, vec4(0.0));
+    ivec4 indices_values = indices_texel(t1);
+    int t2 = texel >> 3;
+    ivec4 t3 = t2 * 2 + ivec4(0, 0, 1, 1);
+    ivec4 indices = ivec4(
+        indices_values[t3.x],
+        indices_values[t3.y],
+        indices_values[t3.z],
+        indices_values[t3.w]);
+    ivec4 t4 = max(min(indices, 4), 0);
+    ivec4 t5 = (texel & 3) + t2 * 12 + (t4 >> 1) * 4;
+    ivec4 t6 = (t4 & 1) * 2 + ivec4(0, 1, 0, 1);
+    vec4 x = vec4(
+        x_texel(t5.x)[t6.x],
+        x_texel(t5.y)[t6.y],
+        x_texel(t5.z)[t6.z],
+        x_texel(t5.w)[t6.w]);
+    vec4 t7 = select(lessThan(uvec4(indices), uvec4(5u)), x, vec4(0.0));
+    result = select(in_bounds, t7, vec4(0.0));
 }

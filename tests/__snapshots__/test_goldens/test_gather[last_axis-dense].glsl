@@ -8,14 +8,9 @@ uniform isampler2D indices_texture;
 uniform sampler2D x_texture;
 layout(location = 0) out vec4 result;
 
-ivec4 indices_texel(int texel) {
-    vec2 centre = vec2(texel & 0, texel >> 0) + 0.5;
-    return textureLod(indices_texture, centre * (1.0 / vec2(1, 1)), 0.0);
-}
-
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 3)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 3), 0.0);
 }
 
 vec4 select(bvec4 c, vec4 a, vec4 b) {
@@ -26,13 +21,21 @@ void main() {
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     ivec4 t1 = texel * 4 + ivec4(0, 1, 2, 3);
     bvec4 in_bounds = lessThan(t1, ivec4(30));
-    ivec4 t2 = indices_texel(0);
-    ivec4 t3 = t1 % 3;
-    ivec4 indices = ivec4(t2[t3.x], t2[t3.y], t2[t3.z], t2[t3.w]);
-    ivec4 t4 = max(min(indices, 7), 0);
-    ivec4 t5 = (t4 >> 2) + t1 / 3 * 2;
-    ivec4 t6 = t4 & 3;
-    vec4 x = vec4(x_texel(t5.x)[t6.x], x_texel(t5.y)[t6.y], x_texel(t5.z)[t6.z], x_texel(t5.w)[t6.w]);
-    vec4 t7 = select(lessThan(uvec4(indices), uvec4(8u)), x, vec4(0.0));
-    result = select(in_bounds, t7, vec4(0.0));
+    ivec4 indices_values = texture(indices_texture, vec2(0.5));
+    ivec4 t2 = t1 % 3;
+    ivec4 indices = ivec4(
+        indices_values[t2.x],
+        indices_values[t2.y],
+        indices_values[t2.z],
+        indices_values[t2.w]);
+    ivec4 t3 = max(min(indices, 7), 0);
+    ivec4 t4 = (t3 >> 2) + t1 / 3 * 2;
+    ivec4 t5 = t3 & 3;
+    vec4 x = vec4(
+        x_texel(t4.x)[t5.x],
+        x_texel(t4.y)[t5.y],
+        x_texel(t4.z)[t5.z],
+        x_texel(t4.w)[t5.w]);
+    vec4 t6 = select(lessThan(uvec4(indices), uvec4(8u)), x, vec4(0.0));
+    result = select(in_bounds, t6, vec4(0.0));
 }

@@ -10,12 +10,12 @@ layout(location = 0) out vec4 result;
 
 ivec4 indices_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(indices_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(indices_texture, centre / vec2(2, 1), 0.0);
 }
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 3)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 3), 0.0);
 }
 
 vec4 select(bvec4 c, vec4 a, vec4 b) {
@@ -26,11 +26,15 @@ void main() {
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     int t1 = texel & 1;
     bvec4 in_bounds = lessThan(t1 * 2 + ivec4(0, 1, 0, 1), ivec4(3));
-    ivec4 t2 = indices_texel(t1);
-    ivec4 t3 = max(min(t2.xyxy, 7), 0);
-    ivec4 t4 = (texel >> 1) * 4 + (t3 >> 1);
-    ivec4 t5 = (t3 & 1) + ivec4(0, 0, 1, 1) * 2;
-    vec4 x = vec4(x_texel(t4.x)[t5.x], x_texel(t4.y)[t5.y], x_texel(t4.z)[t5.z], x_texel(t4.w)[t5.w]);
-    vec4 t6 = select(lessThan(uvec4(t2.xyxy), uvec4(8u)), x, vec4(0.0));
-    result = texel < 10 ? select(in_bounds, t6, vec4(0.0)) : vec4(0.0);
+    ivec4 indices_values = indices_texel(t1);
+    ivec4 t2 = max(min(indices_values.xyxy, 7), 0);
+    ivec4 t3 = (texel >> 1) * 4 + (t2 >> 1);
+    ivec4 t4 = (t2 & 1) + ivec4(0, 0, 2, 2);
+    vec4 x = vec4(
+        x_texel(t3.x)[t4.x],
+        x_texel(t3.y)[t4.y],
+        x_texel(t3.z)[t4.z],
+        x_texel(t3.w)[t4.w]);
+    vec4 t5 = select(lessThan(uvec4(indices_values.xyxy), uvec4(8u)), x, vec4(0.0));
+    result = texel < 10 ? select(in_bounds, t5, vec4(0.0)) : vec4(0.0);
 }

@@ -10,22 +10,22 @@ layout(location = 0) out vec4 result;
 
 ivec4 indices_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(indices_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(indices_texture, centre / vec2(2, 1), 0.0);
 }
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 5)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 5), 0.0);
 }
 
 void main() {
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
-    ivec4 t1 = indices_texel(texel >> 2);
-    int t2 = ((texel >> 1) & 1) * 2;
-    int indices = t1[t2];
-    int indices_2 = t1[t2 + 1];
-    int t3 = max(min(indices, 3), 0) * 10 + max(min(indices_2, 4), 0) * 2;
-    vec4 x = x_texel(t3 + (texel & 1));
-    vec4 t4 = uint(indices) < 4u && uint(indices_2) < 5u ? x : vec4(0.0);
-    result = texel < 6 ? t4 : vec4(0.0);
+    ivec4 indices_values = indices_texel(texel >> 2);
+    int t1 = ((texel >> 1) & 1) * 2;
+    int indices = indices_values[t1];
+    int indices_2 = indices_values[t1 + 1];
+    int t2 = max(min(indices, 3), 0) * 10 + max(min(indices_2, 4), 0) * 2;
+    vec4 x = x_texel(t2 + (texel & 1));
+    vec4 t3 = uint(indices) < 4u && uint(indices_2) < 5u ? x : vec4(0.0);
+    result = texel < 6 ? t3 : vec4(0.0);
 }

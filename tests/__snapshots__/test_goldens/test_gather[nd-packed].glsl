@@ -10,12 +10,12 @@ layout(location = 0) out vec4 result;
 
 ivec4 indices_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(indices_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(indices_texture, centre / vec2(2, 1), 0.0);
 }
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 6)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 6), 0.0);
 }
 
 bvec4 both(bvec4 a, bvec4 b) {
@@ -30,11 +30,16 @@ void main() {
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     int t1 = texel >> 2;
     bvec4 in_bounds = lessThan(t1 * 2 + ivec4(0, 0, 1, 1), ivec4(3));
-    ivec4 t2 = indices_texel(t1);
-    bvec4 t3 = both(lessThan(uvec4(t2.xxzz), uvec4(4u)), lessThan(uvec4(t2.yyww), uvec4(5u)));
-    ivec4 t4 = max(min(t2.yyww, 4), 0);
-    ivec4 t5 = (texel & 3) + max(min(t2.xxzz, 3), 0) * 12 + (t4 >> 1) * 4;
+    ivec4 indices_values = indices_texel(t1);
+    bvec4 t2 = both(lessThan(uvec4(indices_values.xxzz), uvec4(4u)), lessThan(uvec4(indices_values.yyww), uvec4(5u)));
+    ivec4 t3 = (texel & 3) + max(min(indices_values.xxzz, 3), 0) * 12;
+    ivec4 t4 = max(min(indices_values.yyww, 4), 0);
+    ivec4 t5 = t3 + (t4 >> 1) * 4;
     ivec4 t6 = (t4 & 1) * 2 + ivec4(0, 1, 0, 1);
-    vec4 x = vec4(x_texel(t5.x)[t6.x], x_texel(t5.y)[t6.y], x_texel(t5.z)[t6.z], x_texel(t5.w)[t6.w]);
-    result = select(in_bounds, select(t3, x, vec4(0.0)), vec4(0.0));
+    vec4 x = vec4(
+        x_texel(t5.x)[t6.x],
+        x_texel(t5.y)[t6.y],
+        x_texel(t5.z)[t6.z],
+        x_texel(t5.w)[t6.w]);
+    result = select(in_bounds, select(t2, x, vec4(0.0)), vec4(0.0));
 }

@@ -8,19 +8,15 @@ uniform isampler2D indices_texture;
 uniform sampler2D x_texture;
 layout(location = 0) out vec4 result;
 
-ivec4 indices_texel(int texel) {
-    vec2 centre = vec2(texel & 0, texel >> 0) + 0.5;
-    return textureLod(indices_texture, centre * (1.0 / vec2(1, 1)), 0.0);
-}
-
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 3)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 3), 0.0);
 }
 
 void main() {
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
-    int indices = indices_texel(0)[texel >> 1];
+    ivec4 indices_values = texture(indices_texture, vec2(0.5));
+    int indices = indices_values[texel >> 1];
     vec4 x = x_texel(max(min(indices, 9), 0) * 2 + (texel & 1));
     result = texel < 6 ? x : vec4(0.0);
 }

@@ -10,12 +10,12 @@ layout(location = 0) out vec4 result;
 
 ivec4 indices_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(indices_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(indices_texture, centre / vec2(2, 1), 0.0);
 }
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 3)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 3), 0.0);
 }
 
 bvec4 both(bvec4 a, bvec4 b) {
@@ -49,10 +49,15 @@ void main() {
     int texel = (int(gl_FragCoord.y) << 2) + int(gl_FragCoord.x);
     int t1 = texel >> 2;
     bvec4 in_bounds = lessThan(t1 * 2 + ivec4(0, 0, 1, 1), ivec4(3));
-    ivec4 t2 = indices_texel(t1);
-    ivec4 t3 = max(min(remainder(t2.xxyy, ivec4(10)), 9), 0);
+    ivec4 indices_values = indices_texel(t1);
+    ivec4 t2 = min(remainder(indices_values.xxyy, ivec4(10)), 9);
+    ivec4 t3 = max(t2, 0);
     ivec4 t4 = (texel & 3) + (t3 >> 1) * 4;
     ivec4 t5 = (t3 & 1) * 2 + ivec4(0, 1, 0, 1);
-    vec4 x = vec4(x_texel(t4.x)[t5.x], x_texel(t4.y)[t5.y], x_texel(t4.z)[t5.z], x_texel(t4.w)[t5.w]);
+    vec4 x = vec4(
+        x_texel(t4.x)[t5.x],
+        x_texel(t4.y)[t5.y],
+        x_texel(t4.z)[t5.z],
+        x_texel(t4.w)[t5.w]);
     result = select(in_bounds, x, vec4(0.0));
 }

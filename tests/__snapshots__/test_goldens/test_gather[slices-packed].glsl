@@ -10,12 +10,12 @@ layout(location = 0) out vec4 result;
 
 ivec4 indices_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(indices_texture, centre * (1.0 / vec2(2, 1)), 0.0);
+    return textureLod(indices_texture, centre / vec2(2, 1), 0.0);
 }
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 3)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 3), 0.0);
 }
 
 vec4 select(bvec4 c, vec4 a, vec4 b) {
@@ -28,9 +28,9 @@ void main() {
     int t1 = max(min(indices, 10), -2);
     ivec4 t2 = t1 + ivec4(0, 0, 1, 1);
     int t3 = texel & 3;
-    vec4 t4 = x_texel(t3 + (t1 >> 1) * 4);
-    ivec4 t5 = (t2 & 1) * 2 + ivec4(0, 1, 0, 1);
-    vec4 t6 = x_texel(t3 + ((t1 + 1) >> 1) * 4);
-    vec4 x = vec4(t4[t5.x], t4[t5.y], t6[t5.z], t6[t5.w]);
+    vec4 x_values = x_texel(t3 + (t1 >> 1) * 4);
+    ivec4 t4 = (t2 & 1) * 2 + ivec4(0, 1, 0, 1);
+    vec4 x_values_2 = x_texel(t3 + ((t1 + 1) >> 1) * 4);
+    vec4 x = vec4(x_values[t4.x], x_values[t4.y], x_values_2[t4.z], x_values_2[t4.w]);
     result = select(lessThan(uvec4(t2), uvec4(10u)), x, vec4(0.0));
 }

@@ -8,7 +8,7 @@ layout(location = 0) out uvec4 result;
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 3, texel >> 2) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(4, 4)), 0.0);
+    return textureLod(x_texture, centre / vec2(4, 4), 0.0);
 }
 
 bvec4 both(bvec4 a, bvec4 b) {
@@ -21,7 +21,7 @@ bvec4 select(bvec4 c, bvec4 a, bvec4 b) {
 
 void main() {
     bvec4 folded = bvec4(true);
-    for (int channel = 0; channel < 4; channel++) {
+    for (int channel = 0; channel < 3; channel++) {
         int t1 = channel * 19;
         int t2 = t1 & 3;
         int t3 = t1 >> 2;

@@ -8,14 +8,7 @@ layout(location = 0) out vec4 result;
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 5)), 0.0);
-}
-
-// Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
-uniform highp uint zero_bits;
-
-vec4 opaque(vec4 x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
+    return textureLod(x_texture, centre / vec2(8, 5), 0.0);
 }
 
 void main() {
@@ -23,7 +16,7 @@ void main() {
     vec4 total = vec4(0.0);
     for (int row = 0; row < 19; row++) {
         vec4 x = x_texel(texel + row * 2);
-        total = opaque(total) + x;
+        total = total + x;
     }
     result = total;
 }

@@ -8,24 +8,17 @@ layout(location = 0) out vec4 result;
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 5)), 0.0);
-}
-
-// Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
-uniform highp uint zero_bits;
-
-vec4 opaque(vec4 x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
+    return textureLod(x_texture, centre / vec2(8, 5), 0.0);
 }
 
 void main() {
     int texel = (int(gl_FragCoord.y) << 1) + int(gl_FragCoord.x);
     vec4 total = vec4(0.0);
     for (int row = 0; row < 19; row++) {
-        vec4 t1 = x_texel(texel + (row >> 1) * 4);
-        ivec4 t2 = (row & 1) * 2 + ivec4(0, 1, 0, 1);
-        vec4 x = vec4(t1[t2.x], t1[t2.y], t1[t2.z], t1[t2.w]);
-        total = opaque(total) + x;
+        vec4 x_values = x_texel(texel + (row >> 1) * 4);
+        ivec4 t1 = (row & 1) * 2 + ivec4(0, 1, 0, 1);
+        vec4 x = vec4(x_values[t1.x], x_values[t1.y], x_values[t1.z], x_values[t1.w]);
+        total = total + x;
     }
     result = vec4(total.x, total.y, 0.0, 0.0);
 }

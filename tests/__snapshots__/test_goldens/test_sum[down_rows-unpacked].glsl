@@ -8,14 +8,7 @@ layout(location = 0) out float result;
 
 float x_texel(int texel) {
     vec2 centre = vec2(texel & 15, texel >> 4) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(16, 10)), 0.0).x;
-}
-
-// Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
-uniform highp uint zero_bits;
-
-float opaque(float x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
+    return textureLod(x_texture, centre / vec2(16, 10), 0.0).x;
 }
 
 void main() {
@@ -23,7 +16,7 @@ void main() {
     float total = 0.0;
     for (int row = 0; row < 19; row++) {
         float x = x_texel(texel + row * 8);
-        total = opaque(total) + x;
+        total = total + x;
     }
     result = total;
 }

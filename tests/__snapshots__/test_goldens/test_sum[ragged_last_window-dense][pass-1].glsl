@@ -8,7 +8,7 @@ layout(location = 0) out vec4 result;
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 5)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 5), 0.0);
 }
 
 // Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
@@ -45,7 +45,7 @@ void main() {
             vec4 x = x_texel(read + t5 + t6);
             total = t7 + select(in_window, x, vec4(0.0));
         }
-        float window_total = opaque(total.x + total.y) + (total.z + total.w);
+        float window_total = opaque(total.x) + opaque(total.y) + (opaque(total.z) + opaque(total.w));
         folded = select(equal(ivec4(0, 1, 2, 3), ivec4(channel)), vec4(window_total), folded);
     }
     result = select(in_bounds, folded, vec4(0.0));

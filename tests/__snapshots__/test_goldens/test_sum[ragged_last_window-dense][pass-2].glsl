@@ -8,7 +8,7 @@ layout(location = 0) out vec4 result;
 
 vec4 partial_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(partial_texture, centre * (1.0 / vec2(2, 2)), 0.0);
+    return textureLod(partial_texture, centre / vec2(2, 2), 0.0);
 }
 
 // Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
@@ -19,12 +19,24 @@ vec4 opaque(vec4 x) {
 }
 
 void main() {
-    vec4 t1 = partial_texel(0);
-    vec4 t2 = partial_texel(1);
-    vec4 t3 = partial_texel(2);
-    vec4 partial = vec4(t1.x, t1.w, t2.z, t3.y);
-    vec4 partial_2 = vec4(t1.y, t2.x, t2.w, t3.z);
-    vec4 partial_3 = vec4(t1.z, t2.y, t3.x, t3.w);
-    vec4 t4 = opaque(opaque(partial) + partial_2) + partial_3;
-    result = vec4(t4.x, t4.y, t4.z, 0.0);
+    vec4 partial_values = partial_texel(0);
+    vec4 partial_values_2 = partial_texel(1);
+    vec4 partial_values_3 = partial_texel(2);
+    vec4 partial = vec4(
+        partial_values.x,
+        partial_values.w,
+        partial_values_2.z,
+        partial_values_3.y);
+    vec4 partial_2 = vec4(
+        partial_values.y,
+        partial_values_2.x,
+        partial_values_2.w,
+        partial_values_3.z);
+    vec4 partial_3 = vec4(
+        partial_values.z,
+        partial_values_2.y,
+        partial_values_3.x,
+        partial_values_3.w);
+    vec4 t1 = opaque(opaque(partial) + partial_2) + partial_3;
+    result = vec4(t1.x, t1.y, t1.z, 0.0);
 }

@@ -8,7 +8,7 @@ layout(location = 0) out vec4 result;
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 6)), 0.0);
+    return textureLod(x_texture, centre / vec2(8, 6), 0.0);
 }
 
 // Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
@@ -33,34 +33,39 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 void main() {
     int texel = (int(gl_FragCoord.y) << 1) + int(gl_FragCoord.x);
     int t1 = texel >> 1;
+    bvec4 row_in_bounds = lessThan(t1 * 2 + ivec4(0, 0, 1, 1), ivec4(3));
     int t2 = texel & 1;
-    bvec4 in_bounds = both(lessThan(t1 * 2 + ivec4(0, 0, 1, 1), ivec4(3)), lessThan(t2 * 2 + ivec4(0, 1, 0, 1), ivec4(3)));
+    bvec4 column_in_bounds = lessThan(t2 * 2 + ivec4(0, 1, 0, 1), ivec4(3));
+    bvec4 in_bounds = both(row_in_bounds, column_in_bounds);
     int t3 = 44 - t2 * 32;
     int t4 = t2 * 16;
     int t5 = t1 * 22;
-    ivec4 t6 = ivec4(0, 1, 2, 3) & 1;
     vec4 folded = vec4(0.0);
     for (int channel = 0; channel < 4; channel++) {
-        int t7 = channel & 1;
-        int t8 = channel >> 1;
-        bvec4 t9 = both(equal(ivec4(0, 1, 0, 1), ivec4(t7)), equal(ivec4(0, 0, 1, 1), ivec4(t8)));
-        int t10 = min(t3 - t7 * 16, 16);
-        int t11 = t7 * 8;
-        ivec4 t12 = t8 * 2 + t6;
+        int t6 = channel & 1;
+        int t7 = channel >> 1;
+        bvec4 t8 = both(equal(ivec4(0, 1, 0, 1), ivec4(t6)), equal(ivec4(0, 0, 1, 1), ivec4(t7)));
+        int t9 = min(t3 - t6 * 16, 16);
+        int t10 = t6 * 8;
+        ivec4 t11 = t7 * 2 + ivec4(0, 1, 0, 1);
         vec4 total = vec4(0.0);
         for (int read = 0; read < 4; read++) {
-            vec4 t13 = opaque(total);
-            ivec4 t14 = read * 4 + ivec4(0, 1, 2, 3);
-            bvec4 in_window = lessThan(t14, ivec4(t10));
-            int t15 = read * 2 + t4 + t5;
-            int t16 = t15 + t11;
-            vec4 t17 = x_texel(t16);
-            vec4 t18 = x_texel(t16 + 1);
-            vec4 x = vec4(t17[t12.x], t17[t12.y], t18[t12.z], t18[t12.w]);
-            total = t13 + select(in_window, x, vec4(0.0));
+            vec4 t12 = opaque(total);
+            ivec4 t13 = read * 4 + ivec4(0, 1, 2, 3);
+            bvec4 in_window = lessThan(t13, ivec4(t9));
+            int t14 = read * 2 + t4 + t5;
+            int t15 = t14 + t10;
+            vec4 x_values = x_texel(t15);
+            vec4 x_values_2 = x_texel(t15 + 1);
+            vec4 x = vec4(
+                x_values[t11.x],
+                x_values[t11.y],
+                x_values_2[t11.z],
+                x_values_2[t11.w]);
+            total = t12 + select(in_window, x, vec4(0.0));
         }
-        float window_total = opaque(total.x + total.y) + (total.z + total.w);
-        folded = select(t9, vec4(window_total), folded);
+        float window_total = opaque(total.x) + opaque(total.y) + (opaque(total.z) + opaque(total.w));
+        folded = select(t8, vec4(window_total), folded);
     }
     result = select(in_bounds, folded, vec4(0.0));
 }

@@ -8,7 +8,14 @@ layout(location = 0) out vec4 result;
 
 vec4 partial_texel(int texel) {
     vec2 centre = vec2(texel & 1, texel >> 1) + 0.5;
-    return textureLod(partial_texture, centre * (1.0 / vec2(2, 2)), 0.0);
+    return textureLod(partial_texture, centre / vec2(2, 2), 0.0);
+}
+
+// Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
+uniform highp uint zero_bits;
+
+vec4 opaque(vec4 x) {
+    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
 }
 
 bvec4 both(bvec4 a, bvec4 b) {
@@ -21,9 +28,12 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 
 void main() {
     int texel = (int(gl_FragCoord.y) << 1) + int(gl_FragCoord.x);
+    bvec4 row_in_bounds = bvec4(true, true, false, false);
     int t1 = texel * 2;
-    bvec4 in_bounds = both(bvec4(true, true, false, false), lessThan(t1 + ivec4(0, 1, 0, 1), ivec4(3)));
-    vec4 t2 = partial_texel(t1);
-    vec4 t3 = partial_texel(t1 + 1);
-    result = select(in_bounds, t2.xzxz + t2.ywyw + t3.xzxz, vec4(0.0));
+    bvec4 column_in_bounds = lessThan(t1 + ivec4(0, 1, 0, 1), ivec4(3));
+    bvec4 in_bounds = both(row_in_bounds, column_in_bounds);
+    vec4 partial_values = partial_texel(t1);
+    vec4 t2 = opaque(partial_values.xzxz) + partial_values.ywyw;
+    vec4 partial_values_2 = partial_texel(t1 + 1);
+    result = select(in_bounds, t2 + partial_values_2.xzxz, vec4(0.0));
 }

@@ -8,7 +8,7 @@ layout(location = 0) out float result;
 
 float x_texel(int texel) {
     vec2 centre = vec2(texel & 15, texel >> 4) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(16, 9)), 0.0).x;
+    return textureLod(x_texture, centre / vec2(16, 9), 0.0).x;
 }
 
 // Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
@@ -39,6 +39,6 @@ void main() {
         vec4 x = vec4(x_texel(t5.x), x_texel(t5.y), x_texel(t5.z), x_texel(t5.w));
         total = opaque(total) + select(in_window, x, vec4(0.0));
     }
-    float window_total = opaque(total.x + total.y) + (total.z + total.w);
+    float window_total = opaque(total.x) + opaque(total.y) + (opaque(total.z) + opaque(total.w));
     result = texel < 9 ? window_total : 0.0;
 }

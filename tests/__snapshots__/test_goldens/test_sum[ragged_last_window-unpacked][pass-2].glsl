@@ -8,7 +8,7 @@ layout(location = 0) out float result;
 
 float partial_texel(int texel) {
     vec2 centre = vec2(texel & 3, texel >> 2) + 0.5;
-    return textureLod(partial_texture, centre * (1.0 / vec2(4, 3)), 0.0).x;
+    return textureLod(partial_texture, centre / vec2(4, 3), 0.0).x;
 }
 
 void main() {

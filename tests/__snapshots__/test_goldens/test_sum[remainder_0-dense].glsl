@@ -8,18 +8,7 @@ layout(location = 0) out vec4 result;
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 3, texel >> 2) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(4, 3)), 0.0);
-}
-
-// Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
-uniform highp uint zero_bits;
-
-float opaque(float x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
-}
-
-vec4 opaque(vec4 x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
+    return textureLod(x_texture, centre / vec2(4, 3), 0.0);
 }
 
 vec4 select(bvec4 c, vec4 a, vec4 b) {
@@ -28,15 +17,14 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 
 void main() {
     vec4 folded = vec4(0.0);
-    for (int channel = 0; channel < 4; channel++) {
+    for (int channel = 0; channel < 3; channel++) {
         int t1 = channel * 4;
         vec4 total = vec4(0.0);
         for (int read = 0; read < 4; read++) {
-            vec4 t2 = opaque(total);
             vec4 x = x_texel(t1 + read);
-            total = t2 + x;
+            total = total + x;
         }
-        float window_total = opaque(total.x + total.y) + (total.z + total.w);
+        float window_total = total.x + total.y + (total.z + total.w);
         folded = select(equal(ivec4(0, 1, 2, 3), ivec4(channel)), vec4(window_total), folded);
     }
     result = vec4(folded.x, folded.y, folded.z, 0.0);

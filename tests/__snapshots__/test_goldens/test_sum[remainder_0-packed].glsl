@@ -8,18 +8,7 @@ layout(location = 0) out vec4 result;
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 3, texel >> 2) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(4, 4)), 0.0);
-}
-
-// Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
-uniform highp uint zero_bits;
-
-float opaque(float x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
-}
-
-vec4 opaque(vec4 x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
+    return textureLod(x_texture, centre / vec2(4, 4), 0.0);
 }
 
 bvec4 both(bvec4 a, bvec4 b) {
@@ -32,23 +21,22 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 
 void main() {
     int texel = (int(gl_FragCoord.y) << 1) + int(gl_FragCoord.x);
-    bvec4 t1 = lessThan(texel * 2 + ivec4(0, 1, 0, 1), ivec4(3));
-    bvec4 in_bounds = both(bvec4(true, true, false, false), t1);
-    int t2 = texel * 8;
-    ivec4 t3 = ivec4(0, 1, 2, 3) & 1;
+    bvec4 row_in_bounds = bvec4(true, true, false, false);
+    bvec4 column_in_bounds = lessThan(texel * 2 + ivec4(0, 1, 0, 1), ivec4(3));
+    bvec4 in_bounds = both(row_in_bounds, column_in_bounds);
+    int t1 = texel * 8;
     vec4 folded = vec4(0.0);
     for (int channel = 0; channel < 2; channel++) {
-        ivec4 t4 = channel * 2 + t3;
+        ivec4 t2 = channel * 2 + ivec4(0, 1, 0, 1);
         vec4 total = vec4(0.0);
         for (int read = 0; read < 4; read++) {
-            vec4 t5 = opaque(total);
-            int t6 = t2 + read * 2;
-            vec4 t7 = x_texel(t6);
-            vec4 t8 = x_texel(t6 + 1);
-            vec4 x = vec4(t7[t4.x], t7[t4.y], t8[t4.z], t8[t4.w]);
-            total = t5 + x;
+            int t3 = t1 + read * 2;
+            vec4 x_values = x_texel(t3);
+            vec4 x_values_2 = x_texel(t3 + 1);
+            vec4 x = vec4(x_values[t2.x], x_values[t2.y], x_values_2[t2.z], x_values_2[t2.w]);
+            total = total + x;
         }
-        float window_total = opaque(total.x + total.y) + (total.z + total.w);
+        float window_total = total.x + total.y + (total.z + total.w);
         folded = select(equal(ivec4(0, 1, 0, 1), ivec4(channel)), vec4(window_total), folded);
     }
     result = select(in_bounds, folded, vec4(0.0));

@@ -8,18 +8,7 @@ layout(location = 0) out float result;
 
 float x_texel(int texel) {
     vec2 centre = vec2(texel & 7, texel >> 3) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(8, 6)), 0.0).x;
-}
-
-// Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
-uniform highp uint zero_bits;
-
-float opaque(float x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
-}
-
-vec4 opaque(vec4 x) {
-    return uintBitsToFloat(floatBitsToUint(x) + zero_bits);
+    return textureLod(x_texture, centre / vec2(8, 6), 0.0).x;
 }
 
 void main() {
@@ -29,8 +18,8 @@ void main() {
     for (int read = 0; read < 4; read++) {
         ivec4 t2 = t1 + read * 4 + ivec4(0, 1, 2, 3);
         vec4 x = vec4(x_texel(t2.x), x_texel(t2.y), x_texel(t2.z), x_texel(t2.w));
-        total = opaque(total) + x;
+        total = total + x;
     }
-    float window_total = opaque(total.x + total.y) + (total.z + total.w);
+    float window_total = total.x + total.y + (total.z + total.w);
     result = texel < 3 ? window_total : 0.0;
 }

@@ -8,7 +8,7 @@ layout(location = 0) out vec4 result;
 
 vec4 x_texel(int texel) {
     vec2 centre = vec2(texel & 3, texel >> 2) + 0.5;
-    return textureLod(x_texture, centre * (1.0 / vec2(4, 4)), 0.0);
+    return textureLod(x_texture, centre / vec2(4, 4), 0.0);
 }
 
 // Never set. The driver cannot know that it is 0, so it cannot rewrite arithmetic across it.
@@ -28,7 +28,7 @@ vec4 select(bvec4 c, vec4 a, vec4 b) {
 
 void main() {
     vec4 folded = vec4(0.0);
-    for (int channel = 0; channel < 4; channel++) {
+    for (int channel = 0; channel < 3; channel++) {
         int t1 = channel * 17;
         int t2 = t1 & 3;
         int t3 = t1 >> 2;
@@ -40,7 +40,7 @@ void main() {
             vec4 x = x_texel(read + t3);
             total = t4 + select(in_window, x, vec4(0.0));
         }
-        float window_total = opaque(total.x + total.y) + (total.z + total.w);
+        float window_total = opaque(total.x) + opaque(total.y) + (opaque(total.z) + opaque(total.w));
         folded = select(equal(ivec4(0, 1, 2, 3), ivec4(channel)), vec4(window_total), folded);
     }
     result = vec4(folded.x, folded.y, folded.z, 0.0);
