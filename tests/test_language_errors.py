@@ -150,6 +150,7 @@ BAD_BODIES = [
     ("return x.sum(axes=0)", "x.sum(axes=0)", "did you mean `axis`?"),
     ("return x.sum(axis=0, axis=1)", "axis=1", "other keywords"),
     ("return x.sum(axis=2)", "x.sum(axis=2)", "rank 2"),
+    ("return round(3, int(x))", "round(3, int(x))", "known when compiling"),
     ("return x.shap", "x.shap", "did you mean `shape`?"),
     ("return np.tnah(x)", "np.tnah", "did you mean `tanh`?"),
     ("return x[5]", "x[5]", "outside axis 0"),

@@ -24,6 +24,7 @@ from glsl_dsl.front.values import (
     Intrinsic,
     Weak,
     common_dtype,
+    constant_size,
     describe,
     dtype_of,
     is_number,
@@ -139,6 +140,7 @@ class Tracer:
 
     def require(self, value: Dim, message: str) -> None:
         """Demands `value >= 0`: now if that can be told, or else when the sizes are known."""
+        value = constant_size(value, "this argument")
         if size.highest(value) < 0:
             raise ShapeError(message)
         if size.lowest(value) < 0:
