@@ -105,6 +105,11 @@ def test_they_work_inside_a_body(device_with):
     assert_same(device_with().run(ranks, [7, 3, 7, 5]), [0, 2, 6, 10], "int32")
 
 
+def test_a_loop_may_start_from_an_input_that_is_also_returned(device_with):
+    found = device_with().run(op("cumsum(x), x"), [1, 2, 3])
+    assert_same(found, [[1, 3, 6], [1, 2, 3]], "int32")
+
+
 def test_small_host_arrays_can_skip_the_shader():
     with Device(host_threshold=4) as device:
         assert_same(device.run(ops.sum, [1, 2, 3]), 6, "int32")

@@ -141,18 +141,20 @@ class _Lowering:
         if node.op == "convert" and node.args[0].op == "size" and node.dtype == FLOAT:
             return make("size", (), node.args[0].attr, FLOAT, ())  # it may not fit in an int32
         if node.op in ELEMENTWISE:
-            self.work[node.attr.name if node.op == "call" else node.op] = None
             operands = yield from self._operands(node.args, coordinates)
+            self.work[node.attr.name if node.op == "call" else node.op] = None
             return simplify(build.elementwise(node.op, operands, node.dtype, node.attr))
         if node.op in VIEWS:
-            self.work[node.op] = None
-            return (yield node.args[0], _source_coordinates(node, coordinates))
+            viewed = yield node.args[0], _source_coordinates(node, coordinates)
+            if node.op != "reshape" or {*node.shape, 1} != {*node.args[0].shape, 1}:
+                self.work[node.op] = None
+            return viewed
         match node.op:
             case "iota":
                 return self.indices.node(coordinates[0])
             case "index":
-                self.work["gather"] = None
                 found = yield from self._operands(node.args[1:], coordinates)
+                self.work["gather"] = None
                 return (yield node.args[0], tuple(map(self.indices.expression, found)))
             case "counter" if node.attr in self.counters:
                 return build.size_value(self.counters[node.attr])

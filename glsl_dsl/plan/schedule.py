@@ -138,13 +138,13 @@ class _Scheduler:
                 self.depth[needed] = max(self.depth[needed], self.depth[task] + 1)
         self.pending = sorted(self.order, key=lambda task: -self.depth[task])
         steps = self._block(frozenset())
-        held = {storage: self._held(output) for output, storage in pairs}
+        held = {storage: self.written.get(node) or self.readable[node] for node, storage in pairs}
         renamed = {target: source for target, source in held.items() if target != source}
         steps += [Assign(renamed)] if renamed else []
         return _with_frees(steps, keep={*self.plan.inputs.values(), *self.plan.outputs})
 
     def _held(self, node: Node) -> Storage:
-        return self.written.get(node) or self.readable[node]
+        return self.readable.get(node) or self.written[node]
 
     def _tasks_for(self, values: Sequence[Node]) -> list[Node]:
         """What must run before these are in storage."""
