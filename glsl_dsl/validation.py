@@ -83,6 +83,12 @@ def _check_sizes(sizes: Iterable[Size], known: set[str]) -> None:
     _check_known("size", (name for size in sizes for name in _names_in(size)), known)
 
 
+def _with_size(name: str, known: set[str]) -> set[str]:
+    if name in known:
+        raise _Damage(f"the size {name!r} is defined twice")
+    return known | {name}
+
+
 class _Connections:
     """Every size is defined, and every storage is written, before any path of steps reads it."""
 
@@ -103,7 +109,7 @@ class _Connections:
         sizes = {dim for port in self.tensors for dim in port["shape"] if isinstance(dim, str)}
         for entry in manifest["sizes"]:
             _check_sizes([entry["size"]], sizes)
-            sizes.add(entry["name"])
+            sizes = _with_size(entry["name"], sizes)
         _check_sizes((each["not_negative"] for each in manifest["requirements"]), sizes)
         _check_sizes((dim for port in outputs for dim in port["shape"]), sizes)
         held = self._follow(manifest["steps"], {port["name"] for port in self.tensors}, sizes)
@@ -130,9 +136,8 @@ class _Connections:
                 held = held.difference(step["free"])
             elif "repeat" in step:
                 _check_sizes([step["repeat"]], sizes)
-                if step["counter"] in sizes:
-                    raise _Damage(f"the counter {step['counter']!r} hides another size")
-                if lost := held - self._follow(step["steps"], held, sizes | {step["counter"]}):
+                inner = _with_size(step["counter"], sizes)
+                if lost := held - self._follow(step["steps"], held, inner):
                     raise _Damage(f"a loop frees the storage {min(lost)!r} from before it")
             else:
                 _check_sizes(step["if_zero"], sizes)

@@ -136,7 +136,9 @@ BRANCH = ("steps", 0, "else")
         ((*BRANCH, 1), ..., "storage 'total' is used where"),
         ((*BRANCH, 4), ..., "output 'result' is used where"),
         ((*BRANCH, 3, "steps", 2), {"free": ["total"]}, "a loop frees"),
-        ((*BRANCH, 3, "counter"), "n", "hides another"),
+        ((*BRANCH, 3, "counter"), "n", "'n' is defined twice"),
+        (("sizes", 0, "name"), "m", "'m' is defined twice"),
+        (("inputs", 1, "shape"), ["k"], r"inputs\[1\].shape"),
     ],
 )
 def test_damage_is_found_on_loading(path, place, value, message):

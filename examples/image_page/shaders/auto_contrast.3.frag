@@ -52,14 +52,14 @@ float minimum(float a, float b) {
 void main() {
     int texel = (int(gl_FragCoord.y) << width_bits) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(windows));
-    int t1 = length_value - texel * 512;
-    int t2 = texel * 128;
+    int t1 = length_value - texel * 256;
+    int t2 = texel * 64;
     vec4 folded = vec4(INF);
     for (int channel = 0; channel < 4; channel++) {
-        int t3 = min(t1 - channel * 128, 128);
-        int t4 = t2 + channel * 32;
+        int t3 = min(t1 - channel * 64, 64);
+        int t4 = t2 + channel * 16;
         vec4 total = vec4(INF);
-        for (int read = 0; read < 32; read++) {
+        for (int read = 0; read < 16; read++) {
             ivec4 t5 = read * 4 + ivec4(0, 1, 2, 3);
             bvec4 in_window = lessThan(t5, ivec4(t3));
             vec4 partial = partial_texel(t4 + read);

@@ -25,11 +25,11 @@ const manifest = {
     {"name": "#10", "size": ["//", ["+", ["+", ["*", "h", "w"], "#9"], -1], "#9"]},
     {"name": "#11", "size": ["max", "#10", 1]},
     {"name": "#12", "size": ["//", ["+", ["*", ["*", 3, "h"], "w"], -1], ["*", 4, "#3"]]},
-    {"name": "#13", "size": ["//", ["+", ["*", ["*", 3, "h"], "w"], -1], ["*", 1024, "#3"]]},
-    {"name": "#14", "size": ["log", ["+", "#13", 1], 128]},
-    {"name": "#15", "size": ["pow", 128, "#14"]},
+    {"name": "#13", "size": ["//", ["+", ["*", ["*", 3, "h"], "w"], -1], ["*", 512, "#3"]]},
+    {"name": "#14", "size": ["log", ["+", "#13", 1], 64]},
+    {"name": "#15", "size": ["pow", 64, "#14"]},
     {"name": "#16", "size": ["//", ["+", "#12", "#15"], "#15"]},
-    {"name": "#17", "size": ["min", "#16", 256]},
+    {"name": "#17", "size": ["min", "#16", 128]},
     {"name": "#18", "size": ["//", ["+", "#17", 3], 4]},
     {"name": "#19", "size": ["log", "#18", 2]},
     {"name": "#20", "size": ["//", ["+", "#19", 1], 2]},
@@ -54,23 +54,23 @@ const manifest = {
     "partial_2": {"dtype": "float32", "shape": [1, ["+", "#12", 1]], "texels": ["+", "#4", 1]},
     "partial_3": {
       "dtype": "float32",
-      "shape": [1, ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]]],
-      "texels": ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4]
+      "shape": [1, ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]]],
+      "texels": ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4]
     },
     "partial_4": {
       "dtype": "float32",
-      "shape": [1, ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 127], 128]],
-      "texels": ["//", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 127], 128], 3], 4]
+      "shape": [1, ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64]],
+      "texels": ["//", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64], 3], 4]
     },
     "partial_5": {
       "dtype": "float32",
-      "shape": [1, ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]]],
-      "texels": ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4]
+      "shape": [1, ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]]],
+      "texels": ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4]
     },
     "partial_6": {
       "dtype": "float32",
-      "shape": [1, ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 127], 128]],
-      "texels": ["//", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 127], 128], 3], 4]
+      "shape": [1, ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64]],
+      "texels": ["//", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64], 3], 4]
     },
     "reduced": {"dtype": "float32", "shape": [1, 1], "texels": 1},
     "reduced_2": {"dtype": "float32", "shape": [1, 1], "texels": 1},
@@ -104,35 +104,35 @@ const manifest = {
         {
           "name": "width_bits",
           "dtype": "int32",
-          "size": ["//", ["+", ["log", ["//", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 127], 128], 3], 4], 2], 1], 2]
+          "size": ["//", ["+", ["log", ["//", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64], 3], 4], 2], 1], 2]
         },
         {
           "name": "partial_width_bits",
           "dtype": "int32",
-          "size": ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], 2], 1], 2]
+          "size": ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], 2], 1], 2]
         },
         {
           "name": "partial_width",
           "dtype": "float32",
-          "size": ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], 2], 1], 2]]
+          "size": ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], 2], 1], 2]]
         },
         {
           "name": "partial_height",
           "dtype": "float32",
-          "size": ["max", ["//", ["+", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], 2], 1], 2]]], -1], ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], 2], 1], 2]]], 1]
+          "size": ["max", ["//", ["+", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], 2], 1], 2]]], -1], ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], 2], 1], 2]]], 1]
         },
         {
           "name": "windows",
           "dtype": "int32",
-          "size": ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 127], 128]
+          "size": ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64]
         },
         {
           "name": "length_value",
           "dtype": "int32",
-          "size": ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]]
+          "size": ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]]
         }
       ],
-      "work": ["fold of maximum over windows of 128"]
+      "work": ["fold of maximum over windows of 64"]
     },
     {
       "file": "auto_contrast.3.frag",
@@ -142,35 +142,35 @@ const manifest = {
         {
           "name": "width_bits",
           "dtype": "int32",
-          "size": ["//", ["+", ["log", ["//", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 127], 128], 3], 4], 2], 1], 2]
+          "size": ["//", ["+", ["log", ["//", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64], 3], 4], 2], 1], 2]
         },
         {
           "name": "partial_width_bits",
           "dtype": "int32",
-          "size": ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], 2], 1], 2]
+          "size": ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], 2], 1], 2]
         },
         {
           "name": "partial_width",
           "dtype": "float32",
-          "size": ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], 2], 1], 2]]
+          "size": ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], 2], 1], 2]]
         },
         {
           "name": "partial_height",
           "dtype": "float32",
-          "size": ["max", ["//", ["+", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], 2], 1], 2]]], -1], ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 3], 4], 2], 1], 2]]], 1]
+          "size": ["max", ["//", ["+", ["+", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], 2], 1], 2]]], -1], ["pow", 2, ["//", ["+", ["log", ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 3], 4], 2], 1], 2]]], 1]
         },
         {
           "name": "windows",
           "dtype": "int32",
-          "size": ["//", ["+", ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]], 127], 128]
+          "size": ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64]
         },
         {
           "name": "length_value",
           "dtype": "int32",
-          "size": ["//", ["+", "#12", ["pow", 128, "step 0"]], ["pow", 128, "step 0"]]
+          "size": ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]]
         }
       ],
-      "work": ["fold of minimum over windows of 128"]
+      "work": ["fold of minimum over windows of 64"]
     },
     {
       "file": "auto_contrast.4.frag",
@@ -416,14 +416,14 @@ float maximum(float a, float b) {
 void main() {
     int texel = (int(gl_FragCoord.y) << width_bits) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(windows));
-    int t1 = length_value - texel * 512;
-    int t2 = texel * 128;
+    int t1 = length_value - texel * 256;
+    int t2 = texel * 64;
     vec4 folded = vec4(-INF);
     for (int channel = 0; channel < 4; channel++) {
-        int t3 = min(t1 - channel * 128, 128);
-        int t4 = t2 + channel * 32;
+        int t3 = min(t1 - channel * 64, 64);
+        int t4 = t2 + channel * 16;
         vec4 total = vec4(-INF);
-        for (int read = 0; read < 32; read++) {
+        for (int read = 0; read < 16; read++) {
             ivec4 t5 = read * 4 + ivec4(0, 1, 2, 3);
             bvec4 in_window = lessThan(t5, ivec4(t3));
             vec4 partial = partial_texel(t4 + read);
@@ -489,14 +489,14 @@ float minimum(float a, float b) {
 void main() {
     int texel = (int(gl_FragCoord.y) << width_bits) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(windows));
-    int t1 = length_value - texel * 512;
-    int t2 = texel * 128;
+    int t1 = length_value - texel * 256;
+    int t2 = texel * 64;
     vec4 folded = vec4(INF);
     for (int channel = 0; channel < 4; channel++) {
-        int t3 = min(t1 - channel * 128, 128);
-        int t4 = t2 + channel * 32;
+        int t3 = min(t1 - channel * 64, 64);
+        int t4 = t2 + channel * 16;
         vec4 total = vec4(INF);
-        for (int read = 0; read < 32; read++) {
+        for (int read = 0; read < 16; read++) {
             ivec4 t5 = read * 4 + ivec4(0, 1, 2, 3);
             bvec4 in_window = lessThan(t5, ivec4(t3));
             vec4 partial = partial_texel(t4 + read);
