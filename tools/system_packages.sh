@@ -19,6 +19,8 @@ if [ "$1" = test ]; then
     has chromium || has chromium-browser || has google-chrome || want chromium
     has node || want nodejs
     has npm || want npm
+    has xvfb-run || want xvfb
+    has xauth || want xauth
 fi
 [ -n "$missing" ] || exit 0
 
