@@ -37,7 +37,8 @@ def guard(
         args = [guarded[arg] for arg in node.args]
         for position in hazards.exposed(node):
             args[position] = _hidden(args[position], args)
-        args = [build.apply("opaque", arg) if _is_long_chain(node, arg) else arg for arg in args]
+        for position, arg in enumerate(args):
+            args[position] = _hidden(arg, args) if _is_long_chain(node, arg) else arg
         guarded[node] = with_args(node, args)
     moved = {guarded[node]: name for node, name in names.items() if node in guarded}
     return tuple(guarded[result] for result in results), moved
