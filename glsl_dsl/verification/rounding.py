@@ -111,7 +111,7 @@ class Disturbance:
         error = bound(value, *context)
         moved = np.asarray(value + self._direction(value.shape) * error, FLOAT)
         moved = np.where(np.isfinite(value) & (error != 0), moved, value)
-        moved = np.where(np.isnan(error), (np.nan, 1.0, -np.inf)[self.trial % 3], moved)
+        moved = np.where(np.isnan(error), (np.nan, 1.0, -np.inf, 0.0)[self.trial % 4], moved)
         bits = moved.astype(FLOAT).view(np.uint32)
         # A driver may flush a subnormal, and keeps neither the sign of a zero nor a NaN's bits.
         noise = self._random.integers(0, 2**32, value.shape, np.uint32)
