@@ -40,6 +40,15 @@ def load_op(text: str, base: Path = Path(".")) -> Op:
         return _named_op(vars(module), name, place)
     if is_bundle(text):
         raise CompileError(f"{text} is a bundle, which is compiled already; name the op itself")
+    # `relu.frag` and `ops.softmax` would otherwise be expressions about tensors.
+    if re.fullmatch(r"[\w./\\-]+\.[a-zA-Z]\w*", text):
+        if (base / text).is_file():
+            hint = "a GLSL snippet's name ends in .glsl, and Python's in .py"
+            raise CompileError(f"{text} is not a kind of file that holds an op", hint=hint)
+        place, _, name = text.rpartition(".")
+        if (base / f"{place}.py").is_file() and len(place) > 1:
+            hint = f"write `{place}.py:{name}`"
+            raise CompileError(f"`{text}` does not name an op", hint=hint)
     # A longer name alone is more likely a misspelt op than an expression that copies.
     if text.isidentifier() and len(text) > 1:
         return _library_op(text)
@@ -64,8 +73,9 @@ def library_ops() -> dict[str, Op]:
 def _library_op(name: str) -> Op:
     library = library_ops()
     if name not in library:
-        hint = "`glsl-dsl list` shows the library; an op of your own is `file.py:name`"
-        raise CompileError(f"the library has no op `{name}`", hint=suggest(name, library) or hint)
+        nearest = suggest(name, library) or "`glsl-dsl list` shows the library."
+        hint = f"{nearest} An op of your own is `file.py:{name}`"
+        raise CompileError(f"the library has no op `{name}`", hint=hint)
     return library[name]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from glsl_dsl import Spec, load, ops
+from glsl_dsl import Spec, load, op, ops
 from tests.command_line import error_of, invoke, output_of
 
 PROGRAM = [sys.executable, "-m", "glsl_dsl"]
@@ -71,6 +71,15 @@ def test_a_generated_bundle_runs_and_is_checked(device_with):
     assert "\n-// edited\n" in drifted.stdout
 
 
+@pytest.mark.parametrize(("text", "value"), [("-x", -1), ("-log2(x) + 3", 3), ("-tanh(x - 1)", 0)])
+def test_an_expression_may_start_with_a_minus(text, value):
+    assert float(output_of(f"run '{text}' 1.0 --reference")) == value
+    assert output_of(f"generate '{text}' --shape 3") == op(text).compile((3,)).passes[0].source
+    assert "1 pass" in output_of(f"explain --shape 3 '{text}'")
+    output_of(f"generate '{text}' -oout --name -f")
+    assert load(*Path("out").glob("*.json")).name == "-f"
+
+
 def test_generate_needs_no_shapes():
     assert "float32[rows, columns]" in output_of("generate DIV")
     assert "export function register" in output_of("generate DIV --target tfjs")
@@ -100,6 +109,7 @@ def test_snippets(options, signature):
         ("generate DIV --shape 3", 1, "`b` has no shape"),
         ("generate exp --shape 3 --shape 3", 1, "was given 2 shapes"),
         ("generate 'tnah(x)'", 1, "did you mean `tanh`?"),
+        ("generate '-tnah(x)'", 1, "<text>:1:2"),
         ("generate 'a +'", 1, "^"),
         ("generate ''", 1, "error"),
         ("generate sum --set axes=0", 1, "did you mean `axis`?"),
@@ -114,6 +124,9 @@ def test_snippets(options, signature):
         ("explain DIV --target tfjs", 1, "webgl2"),
         ("explain missing.json", 1, "missing.json"),
         ("generate", 2, "OP"),
+        ("generate DIV -o div.frag", 2, "takes a folder"),
+        ("generate DIV -o -", 2, "standard output"),
+        ("generate DIV -z", 2, "-z"),
         ("generate DIV --check", 2, "needs -o"),
         ("generate DIV --snippet -o out", 2, "cannot go with -o"),
         ("generate DIV --layout tight", 2, "packed"),

@@ -84,6 +84,13 @@ def test_each_file_gets_its_own_siblings(tmp_path):
         assert load_op("ops:f", folder).reference(1) == factor
 
 
+def test_another_kind_of_file_is_not_taken_for_an_expression(tmp_path):
+    (tmp_path / "relu.frag").write_text("return max(x, 0.);")
+    with pytest.raises(CompileError, match=r"ends in \.glsl"):
+        load_op("relu.frag", tmp_path)
+    assert load_op("image.T", tmp_path).reference([[1, 2]]).shape == (2, 1)
+
+
 def test_library_names_modules_and_text():
     assert load_op("DIV") is load_op("glsl_dsl.ops:DIV") is ops.DIV
     assert load_op("b - a").parameters == ("a", "b")
@@ -101,6 +108,9 @@ def test_library_names_modules_and_text():
         ("", "other.py:f", ["other.py: no such file"]),
         ("", "nowhere.at_all:f", ["No module named 'nowhere'"]),
         ("", "DVI", ["no op `DVI`", "did you mean `DIV`?"]),
+        (TWICE, "twice", ["no op `twice`", "`file.py:twice`"]),
+        (TWICE, "softmax", ["did you mean `fmax`?", "`file.py:softmax`"]),
+        (TWICE, "ops.twice", ["write `ops.py:twice`"]),
         ("\nimport nmupy", "ops.py:f", ["ModuleNotFoundError", "ops.py:2:1", "2 | import nmupy"]),
         ("def f():\n    1 / 0\nf()", "ops.py:f", ["ZeroDivisionError", "ops.py:2:5", "^^^^^"]),
         ("x = 1\ndef f(x:\n", "ops.py:f", ["SyntaxError", "ops.py:2:1"]),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -19,6 +20,27 @@ OP_HELP = "OP is a library name, file.py:name, module:name, a .glsl snippet file
 OP_OR_BUNDLE_HELP = f"{OP_HELP} It may also be a saved bundle, NAME.json."
 _ANY_MATRIX = Spec(("rows", "columns"))
 _WIDEST_COLUMN = 36
+
+
+class OpCommand(click.Command):
+    """Takes `-log(x)` and `-2.5` as arguments, where click would see bunched short options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [x for x in self.get_params(ctx) if isinstance(x, click.Option)]
+        take_values = {name for option in options if not option.is_flag for name in option.opts}
+
+        def is_argument(before: str, text: str) -> bool:
+            is_option = text == "-h" or text[:2] in ("--", *take_values)
+            return text.startswith("-") and not is_option and before not in take_values
+
+        # A space in front gets it past click.
+        spaced = [f" {x}" if is_argument(before, x) else x for before, x in pairwise(["", *args])]
+        typed = dict(zip(spaced, args, strict=True))
+        rest = super().parse_args(ctx, spaced)
+        ctx.params["op_text"] = typed.get(ctx.params["op_text"])
+        if "inputs" in ctx.params:
+            ctx.params["inputs"] = [typed[text] for text in ctx.params["inputs"]]
+        return rest
 
 
 def _each(parse: Callable[[str], Any], collect: Callable[[Any], Any]) -> Callable[..., Any]:

@@ -29,7 +29,7 @@ _FIRST_TEXELS, _LAST_TEXELS = 6, 2
 _EXAMPLE_SIZE = 3
 
 
-@click.command("explain", epilog=common.OP_OR_BUNDLE_HELP)
+@click.command("explain", cls=common.OpCommand, epilog=common.OP_OR_BUNDLE_HELP)
 @common.op_argument
 @common.shape_option
 @common.set_option

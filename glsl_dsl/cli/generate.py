@@ -14,8 +14,19 @@ from glsl_dsl.cli import common
 from glsl_dsl.loading import load_op
 from glsl_dsl.program import Program
 
+_FILE_SUFFIXES = (".frag", ".comp", ".glsl", ".js", ".json")
 
-@click.command("generate", epilog=common.OP_HELP)
+
+def _a_folder(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    if path and not path.is_dir() and (str(path) == "-" or path.suffix.lower() in _FILE_SUFFIXES):
+        raise click.BadParameter(
+            f"a bundle is several files, so -o takes a folder, and `{path}` looks like a file; "
+            "without -o the shaders go to standard output"
+        )
+    return path
+
+
+@click.command("generate", cls=common.OpCommand, epilog=common.OP_HELP)
 @common.op_argument
 @common.shape_option
 @common.set_option
@@ -25,6 +36,7 @@ from glsl_dsl.program import Program
     "--output",
     "folder",
     type=click.Path(path_type=Path),
+    callback=_a_folder,
     metavar="FOLDER",
     help="Write a bundle here.",
 )

@@ -22,20 +22,6 @@ from glsl_dsl.loading import is_bundle, load_op
 from glsl_dsl.program import load
 
 
-class _TakesNegativeNumbers(click.Command):
-    """click would take `-2.5` for an option, so it passes unknown ones on and we refuse them."""
-
-    ignore_unknown_options = True
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        rest = super().parse_args(ctx, args)
-        known = [name for parameter in self.get_params(ctx) for name in parameter.opts]
-        for text in (ctx.params["op_text"], *ctx.params["inputs"]):
-            if text.startswith("--"):
-                raise click.NoSuchOption(text.partition("=")[0], possibilities=known, ctx=ctx)
-        return rest
-
-
 def _known_formats(_: click.Context, __: click.Parameter, paths: Sequence[Path]) -> Sequence[Path]:
     for at, path in enumerate(paths):
         if path.suffix.lower() not in SUFFIXES:
@@ -45,7 +31,7 @@ def _known_formats(_: click.Context, __: click.Parameter, paths: Sequence[Path])
     return paths
 
 
-@click.command("run", cls=_TakesNegativeNumbers, epilog=common.OP_OR_BUNDLE_HELP)
+@click.command("run", cls=common.OpCommand, epilog=common.OP_OR_BUNDLE_HELP)
 @common.op_argument
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @click.option(
