@@ -44,6 +44,7 @@ _PAGE = """() => {
     window.kernels = {};
     window.load = async (name, file) => {
         const { register } = await import(`/kernels/${name}/${file}`);
+        window.register = register;
         kernels[name] = register(tf, { kernelName: name });
     };
 }"""
@@ -313,6 +314,8 @@ def test_a_call_leaves_only_its_result(browser):
 @pytest.mark.parametrize(
     ("statement", "words"),
     [
+        ("register()", "call register(tf)"),
+        ("register(tf, 'Relu')", "register(tf, { kernelName })"),
         ("kernels.Prelu(1)", "takes (a, b), and b is missing"),
         ("kernels.Prelu(1, 2, 3)", "too many inputs"),
         ("tf.engine().runKernel('Prelu', { x: tf.scalar(1) })", "b is missing"),

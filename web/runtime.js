@@ -54,7 +54,8 @@ export class Runtime {
 
   /** @type {(data: any, shape?: readonly number[], options?: T.UploadOptions) => any} */
   upload(data, shape = [data?.length], options = {}) {
-    if (!(data?.length >= 0)) fail("upload takes a typed array or an array");
+    const isFlat = data?.length >= 0 && typeof data[0] !== "object";
+    if (!isFlat) fail("upload takes a typed array or a flat array");
     const { dtype = dtypeOf(data), layout = "dense" } = options;
     if (!TYPES[dtype]) fail(`the type ${dtype} is not one of ${Object.keys(TYPES)}`);
     if (!LAYOUTS.includes(layout)) fail(`the layout ${layout} is not one of ${LAYOUTS}`);

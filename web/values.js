@@ -55,7 +55,9 @@ export function numberOf(value, dtype, name) {
     const stored = dtype === "int32" ? number | 0 : dtype === "bool" ? +!!number : number >>> 0;
     if (dtype === "float32" || stored === number) return number;
   }
-  fail(`${name} must be a number of type ${dtype}, not ${value}`);
+  // A slider's value is a string that looks like a number.
+  const kind = typeof number === "number" ? "" : `the ${typeof value} `;
+  fail(`${name} must be a number of type ${dtype}, not ${kind}${value}`);
 }
 
 /** @type {(data: ArrayLike<unknown>) => DType} */

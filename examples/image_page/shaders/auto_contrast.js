@@ -94,7 +94,7 @@ const manifest = {
         {"name": "size", "dtype": "int32", "size": ["*", 16, "#3"]},
         {"name": "window", "dtype": "int32", "size": ["*", 4, "#3"]}
       ],
-      "work": ["reshape", "slice", "fold of maximum", "fold of minimum"]
+      "work": ["slice", "reshape", "fold of maximum", "fold of minimum"]
     },
     {
       "file": "auto_contrast.2.frag",
@@ -196,7 +196,7 @@ const manifest = {
       ],
       "outputs": ["stored", "stored_2"],
       "uniforms": [],
-      "work": ["gt", "reshape", "sub"]
+      "work": ["gt", "sub"]
     },
     {
       "file": "auto_contrast.6.frag",
@@ -214,7 +214,7 @@ const manifest = {
         {"name": "texels", "dtype": "int32", "size": ["*", "h", "w"]},
         {"name": "amount", "dtype": "float32", "input": "amount"}
       ],
-      "work": ["add", "mul", "sub", "select", "div", "reshape"]
+      "work": ["sub", "mul", "div", "select", "add"]
     }
   ],
   "steps": [

@@ -43,14 +43,14 @@ const manifest = {
       "inputs": [],
       "outputs": ["weight", "weight_2", "weight_3", "weight_4"],
       "uniforms": [{"name": "sigma", "dtype": "float32", "input": "sigma"}],
-      "work": ["exp", "mul", "div", "maximum"]
+      "work": ["maximum", "div", "mul", "exp"]
     },
     {
       "file": "blur_across.2.frag",
       "inputs": [],
       "outputs": ["weight_5", "weight_6"],
       "uniforms": [{"name": "sigma", "dtype": "float32", "input": "sigma"}],
-      "work": ["exp", "mul", "div", "maximum"]
+      "work": ["maximum", "div", "mul", "exp"]
     },
     {
       "file": "blur_across.3.frag",
@@ -64,7 +64,7 @@ const manifest = {
       ],
       "outputs": ["weights"],
       "uniforms": [],
-      "work": ["add", "mul"]
+      "work": ["mul", "add"]
     },
     {
       "file": "blur_across.4.frag",
@@ -87,7 +87,7 @@ const manifest = {
         {"name": "w", "dtype": "int32", "size": "w"},
         {"name": "size", "dtype": "int32", "size": ["+", "w", -1]}
       ],
-      "work": ["div", "add", "mul", "select", "gt", "gather", "reshape", "max", "min"]
+      "work": ["gt", "add", "min", "max", "gather", "select", "mul", "div"]
     }
   ],
   "steps": [

@@ -43,14 +43,14 @@ const manifest = {
       "inputs": [],
       "outputs": ["weight", "weight_2", "weight_3", "weight_4"],
       "uniforms": [{"name": "sigma", "dtype": "float32", "input": "sigma"}],
-      "work": ["exp", "mul", "div", "maximum"]
+      "work": ["maximum", "div", "mul", "exp"]
     },
     {
       "file": "blur_down.2.frag",
       "inputs": [],
       "outputs": ["weight_5", "weight_6"],
       "uniforms": [{"name": "sigma", "dtype": "float32", "input": "sigma"}],
-      "work": ["exp", "mul", "div", "maximum"]
+      "work": ["maximum", "div", "mul", "exp"]
     },
     {
       "file": "blur_down.3.frag",
@@ -64,7 +64,7 @@ const manifest = {
       ],
       "outputs": ["weights"],
       "uniforms": [],
-      "work": ["add", "mul"]
+      "work": ["mul", "add"]
     },
     {
       "file": "blur_down.4.frag",
@@ -88,7 +88,7 @@ const manifest = {
         {"name": "w", "dtype": "int32", "size": "w"},
         {"name": "size", "dtype": "int32", "size": ["+", "h", -1]}
       ],
-      "work": ["div", "add", "mul", "select", "gt", "gather", "max", "min", "reshape"]
+      "work": ["gt", "add", "min", "max", "gather", "select", "mul", "div"]
     }
   ],
   "steps": [

@@ -58,7 +58,7 @@ const manifest = {
         {"name": "size", "dtype": "int32", "size": ["+", "h", -1]},
         {"name": "size_2", "dtype": "int32", "size": ["+", "w", -1]}
       ],
-      "work": ["add", "div", "mul", "reshape", "hypot", "sub", "select", "gt", "gather", "max", "min", "fold of maximum over windows of 4"]
+      "work": ["gt", "add", "min", "max", "gather", "select", "sub", "hypot", "reshape", "fold of maximum over windows of 4", "mul", "div"]
     },
     {
       "file": "outline.2.frag",
@@ -76,7 +76,7 @@ const manifest = {
         {"name": "stored_height", "dtype": "float32", "size": "#11"},
         {"name": "texels", "dtype": "int32", "size": ["*", "h", "w"]}
       ],
-      "work": ["select", "lt", "div"]
+      "work": ["lt", "div", "select"]
     }
   ],
   "steps": [{"run": 0}, {"run": 1}, {"free": ["stored"]}]
