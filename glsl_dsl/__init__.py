@@ -1,5 +1,6 @@
 """Write a tensor op once in Python; get packed and unpacked GLSL that is right at the edges."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from glsl_dsl.arguments import Spec
@@ -28,11 +29,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from glsl_dsl import ops as ops
     from glsl_dsl.verification import verify
 else:
 
     def __getattr__(name: str) -> object:
-        """`verify` loads the whole library, so it is imported when first used."""
+        """These load the whole library, so they are imported when first used."""
+        if name == "ops":
+            return importlib.import_module("glsl_dsl.ops")
         if name != "verify":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from glsl_dsl.verification import verify

@@ -53,6 +53,12 @@ def describe_call(
             f"`{definition.name}` takes {len(names)} tensors ({', '.join(names) or 'none'}), "
             f"but was given {len(specs)} shapes"
         )
+    for p in definition.parameters:
+        if p.name in names[len(specs) :] and p.default is None:
+            raise ShapeError(
+                f"`{definition.name}` takes ({', '.join(names)}), but `{p.name}` has no shape",
+                hint="give one shape for each tensor, in that order",
+            )
     bound = definition.bind((), dict(zip(names, specs, strict=False)) | dict(constants))
     data, fixed = split_arguments(definition, bound)
     inputs = {name: described_operand(spec) for name, spec in data.items() if name in names}

@@ -156,7 +156,7 @@ def test_a_users_own_file_is_not_overwritten():
         (DIV + '[bundles.div]\nop = "exp"\nshapes = ["3"]', "where file names ignore case"),
         (DIV + "[bundles.exp]\nshapes = [3, 5]", "3 in `shapes` is not a shape"),
         (DIV + '[bundles.exp]\nshapes = "3,5"', "`shapes` must be a list"),
-        (DIV + "[bundles.exp]", "[bundles.exp]: `exp` needs a value for `x`"),
+        (DIV + "[bundles.exp]", "[bundles.exp]: `exp` takes (x), but `x` has no shape"),
         (DIV + "[bundles.expp]", "did you mean `exp`?"),
         (DIV + '[bundles.f]\nop = "gone.py:f"', "[bundles.f]: gone.py: no such file"),
         (DIV + '[bundles.add]\nshapes = ["2", "3"]', "[bundles.add]: shapes (2,) and (3,)"),

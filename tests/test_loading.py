@@ -1,6 +1,8 @@
 """Ops, shapes and constants from text."""
 
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -89,6 +91,11 @@ def test_another_kind_of_file_is_not_taken_for_an_expression(tmp_path):
     with pytest.raises(CompileError, match=r"ends in \.glsl"):
         load_op("relu.frag", tmp_path)
     assert load_op("image.T", tmp_path).reference([[1, 2]]).shape == (2, 1)
+
+
+def test_the_library_is_an_attribute_of_the_package():
+    code = "import glsl_dsl; print(glsl_dsl.ops.DIV.name)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "DIV\n"
 
 
 def test_library_names_modules_and_text():

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from glsl_dsl.arguments import Spec
-from glsl_dsl.errors import Error, ShapeError
+from glsl_dsl.errors import Error
 from glsl_dsl.loading import parse_constant, parse_shape
 from glsl_dsl.operation import Op
 from glsl_dsl.options import LAYOUTS, MATH_MODES, TARGETS
@@ -113,12 +113,6 @@ def specs_for(op: Op, specs: Sequence[Spec], constants: Mapping[str, Any]) -> Se
         for parameter in op._definition.parameters
         if not parameter.constant and parameter.default is None and parameter.name not in constants
     ]
-    if 0 < len(specs) < len(needed):
-        raise ShapeError(
-            f"`{op.name}` takes {len(needed)} tensors ({', '.join(needed)}), "
-            f"but `{needed[len(specs)]}` has no shape",
-            hint="give one --shape for each, in that order",
-        )
     return specs or [_ANY_MATRIX] * len(needed)
 
 
