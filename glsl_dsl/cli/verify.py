@@ -19,7 +19,7 @@ from glsl_dsl.verification.checking import Checker, verify
 from glsl_dsl.verification.library import library_cases
 
 
-@click.command("verify", epilog=common.OP_HELP)
+@click.command("verify", cls=common.OpCommand, epilog=common.OP_HELP)
 @click.argument("op_text", metavar="[OP]", required=False)
 @click.option("--all", "everything", is_flag=True, help="Check every op of the library.")
 @common.shape_option

@@ -84,7 +84,7 @@ class Report:
         try:
             from matplotlib.figure import Figure
         except ImportError:
-            hint = "install it with `pip install 'glsl-dsl[plot]'`"
+            hint = "install it with `pip install matplotlib`"
             raise Error("a plot needs matplotlib", hint=hint) from None
         inputs, errors = (
             np.concatenate([np.empty(0), *(sample[at] for sample in self._samples)])
