@@ -54,7 +54,7 @@ class Runner:
         self._context, self._executor, self._storage = context, executor, storage
         self._options, self._fragment_options = options, replace(options, target="gl330")
         self._debug, self._host_threshold = debug, host_threshold
-        self._specialiser = Specialiser()
+        self._specialiser = Specialiser(storage.max_texture_size)
         self._launches: Recent[Launch] = Recent(256)
         # Small calls whose arguments have passed every check, and need nothing done to them.
         self._ready: dict[tuple[Any, ...], Launch] = {}

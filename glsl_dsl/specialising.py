@@ -18,11 +18,12 @@ from glsl_dsl.compiler import compile_program
 from glsl_dsl.errors import Error
 from glsl_dsl.front.definition import Definition
 from glsl_dsl.ir import size
-from glsl_dsl.ir.dtypes import INT
+from glsl_dsl.ir.dtypes import BOOL
 from glsl_dsl.ir.graph import Graph, Operand, is_elementwise
 from glsl_dsl.ir.node import Node, walk
 from glsl_dsl.ir.primitives import ELEMENTWISE
 from glsl_dsl.options import Options
+from glsl_dsl.plan.layouts import texture_size
 from glsl_dsl.program import Program
 from glsl_dsl.runtime.launch import Launch
 from glsl_dsl.runtime.recent import Recent
@@ -41,6 +42,15 @@ class _Choice:
     credit: float
 
 
+@dataclass(frozen=True)
+class _General:
+    """A program with named dimensions, and what its trace says of where it may stand in."""
+
+    program: Program
+    looks_at_shapes: bool
+    trips: list[size.Dim]
+
+
 def frozen(value: Any) -> Hashable:
     """A constant as a key, which tells 1 from 1.0 and from True."""
     if isinstance(value, tuple | list):
@@ -52,10 +62,11 @@ def frozen(value: Any) -> Hashable:
 
 
 class Specialiser:
-    def __init__(self) -> None:
+    def __init__(self, max_texture_size: int) -> None:
+        self._max_texture_size = max_texture_size
         self._choices: Recent[_Choice] = Recent(1024)
         # False stands for an op that needs fixed shapes.
-        self._general: Recent[Program | bool] = Recent(256)
+        self._general: Recent[_General | bool] = Recent(256)
         self._met: Recent[bool] = Recent(1024)
 
     def launch(
@@ -92,14 +103,22 @@ class Specialiser:
         for named, sizes in [*candidates, _named(inputs)]:
             is_flat = bool(candidates) and named is candidates[0][0]
             key = (kind, is_flat, *named.items())
-            program = self._general.get(key)
-            if program is None:
+            general = self._general.get(key)
+            if general is None:
                 found = _general_program(definition, named, constants, options, is_flat)
-                program = self._general.put(key, found or False)
-            if isinstance(program, Program):
+                general = self._general.put(key, found or False)
+            if isinstance(general, _General):
                 try:
-                    launch = Launch(program, sizes)
+                    launch = Launch(general.program, sizes)
+                    if general.looks_at_shapes:
+                        # Fixed sizes reveal errors, and unroll short loops with Python's numbers.
+                        own = _trips(trace_call(definition, inputs, constants))
+                        if own != [size.substitute(count, sizes) for count in general.trips]:
+                            return None
                 except Error:
+                    return None
+                # Named dimensions are padded where fixed ones need not be.
+                if texture_size(launch.most_texels)[0] > self._max_texture_size:
                     return None
                 if is_flat:
                     shape: Any = next(iter(shapes))
@@ -118,7 +137,7 @@ def _general_program(
     constants: Mapping[str, Any],
     options: Options,
     is_flat: bool,
-) -> Program | None:
+) -> _General | None:
     try:
         graph = trace_call(definition, inputs, constants)
         if _computes_with_sizes(graph):
@@ -128,21 +147,28 @@ def _general_program(
             only_elements = is_elementwise(graph.outputs) and not graph.looks_at_shapes
             if not only_elements or {output.shape for output in graph.outputs} != shapes:
                 return None
-        return compile_program(definition, inputs, constants, options)
+        program = compile_program(definition, inputs, constants, options)
     except Error:
         return None
+    return _General(program, graph.looks_at_shapes, _trips(graph))
+
+
+def _trips(graph: Graph) -> list[size.Dim]:
+    return [node.args[0].attr for node in walk(graph.outputs) if node.op == "loop"]
 
 
 def _computes_with_sizes(graph: Graph) -> bool:
-    """Fixed sizes are Python integers, which never wrap as a shader's `x.size << 20` would."""
-    known: set[Node] = set()
+    """Fixed sizes are Python numbers, which neither wrap nor round as a shader's would."""
+    # For each value that fixed sizes would make a constant, whether it depends on a size.
+    known: dict[Node, bool] = {}
     for node in walk(graph.outputs):
         if node.op in ("size", "const"):
-            known.add(node)
-        elif node.op in ELEMENTWISE and known.issuperset(node.args):
-            if node.dtype == INT and any(arg.op != "const" for arg in node.args):
+            known[node] = node.op == "size"
+        elif node.op in ELEMENTWISE and all(arg in known for arg in node.args):
+            known[node] = any(known[arg] for arg in node.args)
+            is_exact = node.dtype == BOOL or (node.op == "convert" and node.args[0].op == "size")
+            if known[node] and not is_exact:
                 return True
-            known.add(node)
     return False
 
 

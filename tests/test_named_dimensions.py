@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from examples.softmax import softmax
-from glsl_dsl import Device, ShapeError, Spec, op, ops, sizes
+from glsl_dsl import BoundsError, Device, ShapeError, Spec, op, ops, sizes
 from glsl_dsl.ir import size
 from glsl_dsl.plan.layouts import texture_size, width_shift
 from tests.configurations import assert_same, options_for
@@ -87,6 +87,8 @@ def test_two_hundred_shapes_of_softmax_compile_twenty_programs_at_most():
         "x + 2**x.ndim * x.size * 100000 / 1e9",
         "x + max(x.size * 100000, 3) / 1e9",
         "x + x.mean()",
+        "x + (x.size + 1e-9 - x.size) * 1e9",
+        "x + float(x.size) ** 20 / float(x.size) ** 19",
     ],
 )
 def test_a_shared_program_never_changes_an_answer(text, device_with):
@@ -94,6 +96,62 @@ def test_a_shared_program_never_changes_an_answer(text, device_with):
     for shape in [(3,), (2, 3), (2,), (1, 1), (70_000,), (3, 2)]:
         x = np.ones(shape, np.float32)
         np.testing.assert_allclose(device_with().run(shared, x), eval(text), rtol=1e-6)
+
+
+def test_a_short_loop_means_the_same_on_a_later_shape(device_with):
+    @op
+    def scaled(x):
+        scale = 1
+        for _ in range(len(x) - 1):
+            scale *= 1000
+        return x * scale
+
+    @op
+    def halved(x):
+        for _ in range(len(x) - 1):
+            x = x / 2
+        return x
+
+    device = device_with()
+    for count in (2, 5, 3):
+        found = device.run(scaled, np.ones(count, np.float32))
+        assert_same(found, np.full(count, 1000.0 ** (count - 1), np.float32))
+    assert_same(device.run(halved, [4, 8]), [2, 4], "float32")
+    assert_same(device.run(halved, [4]), [4], "int32")
+
+
+@pytest.mark.parametrize(
+    ("text", "error", "message"),
+    [
+        ("uint32(x) + (len(x) - 4)", ShapeError, "-2 does not fit in uint32"),
+        ("x[2:].reshape(-1, len(x) - 2)", ShapeError, "ambiguous"),
+        ("def f(x):\n for i in range(len(x) - 1): x = x + x[i + 2]\n return x", BoundsError, "2"),
+    ],
+)
+def test_a_shared_program_never_hides_an_error(text, error, message, device_with):
+    shared = op(text)
+    device_with().run(shared, np.ones(20))
+    with pytest.raises(error, match=message):
+        device_with().run(shared, np.ones(2))
+
+
+@pytest.mark.parametrize(
+    ("layout", "shape", "axis"), [("packed", (1, 8, 8), 0), ("dense", (32, 2, 1), 1)]
+)
+def test_a_later_shape_may_fill_the_largest_texture(layout, shape, axis, device_with):
+    device = device_with(target="gl330", layout=layout, max_texture_size=4)
+    for x in (np.ones((2, 2, 2), np.int32), np.arange(64, dtype=np.int32).reshape(shape)):
+        assert_same(device.run(ops.sum, x, axis=axis), x.sum(axis), "int32")
+
+
+def test_sorts_of_many_lengths_share_their_programs():
+    random, counts = np.random.default_rng(0), []
+    with Device() as device:
+        for length in (5, 6, 7, 30, 101):
+            x = random.integers(0, 9, length, np.int32)
+            assert_same(device.run(ops.sort, x), np.sort(x))
+            counts.append(device.stats.programs_compiled)
+    assert counts[1] == counts[-1]
 
 
 def test_a_shape_that_keeps_coming_gets_its_own_program():
