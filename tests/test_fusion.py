@@ -154,9 +154,16 @@ def test_a_long_loop_is_kept_out_of_a_reduction(device_with):
     assert_same(device_with().run(total, x), expected.sum(dtype=np.uint32))
 
 
-def test_too_many_tensors_in_one_loop_are_refused():
+@pytest.mark.parametrize("target", ["webgl2", "compute"])
+def test_a_loop_over_too_many_tensors_for_one_shader_runs_as_passes(target, device_with):
     names = [f"t{n}" for n in range(17)]
     body = " + ".join(f"{name}[k]" for name in names)
     text = f"def f({', '.join(names)}):\n s = 0\n for k in range(20): s += {body}\n return s"
+    arrays = np.arange(17 * 20, dtype=np.int32).reshape(17, 20)
+    assert_same(device_with(target=target).run(op(text), *arrays), arrays.sum(), "int32")
+
+
+def test_an_index_from_too_many_tensors_is_refused():
+    indexed = op(f"a[{', '.join(f'i{n}' for n in range(17))}]")
     with pytest.raises(CompileError, match="more than 16 tensors"):
-        op(text).compile(*[(20,)] * 17)
+        indexed.compile((2,) * 17, *[Spec((3,), "int32")] * 17)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from glsl_dsl import limits
 from glsl_dsl.errors import CompileError
@@ -14,9 +14,9 @@ from glsl_dsl.ir.size import Dim
 _NONE: frozenset[Loop] = frozenset()
 
 
-def host_loops(order: Sequence[Node]) -> set[Loop]:
-    """Those in which an element needs what other elements had after the step before."""
-    on_host: set[Loop] = set()
+def host_loops(order: Sequence[Node], forced: Iterable[Loop]) -> set[Loop]:
+    """With `forced`, those in which an element needs what others had after the step before."""
+    on_host = set(forced)
     carried: dict[Node, frozenset[Loop]] = {}
     for node in order:
         reaching = _NONE.union(*(carried[arg] for arg in node.args)) if node.loops else _NONE

@@ -47,13 +47,17 @@ def nominal(dim: Dim) -> float:
 class Storing:
     def __init__(self, outputs: Sequence[Node], samplers: int) -> None:
         order = walk(outputs)
-        self.host_loops = host_loops(order)
-        self.stored: set[Node] = set()
+        self.host_loops = host_loops(order, ())
         self._trips = {n.attr: max(nominal(n.args[0].attr), 1) for n in order if n.op == "loop"}
         self._keys: dict[Hashable, int] = {}
-        if not is_elementwise(tuple(outputs)) or self.host_loops:
-            self._weigh(order, outputs)
-        self._keep_to_samplers(order, samplers)
+        while True:
+            self.stored: set[Node] = set()
+            if not is_elementwise(tuple(outputs)) or self.host_loops:
+                self._weigh(order, outputs)
+            crowded = self._keep_to_samplers(order, samplers)
+            if not crowded:
+                break
+            self.host_loops = host_loops(order, self.host_loops | crowded)
 
     def is_read(self, node: Node) -> bool:
         """Whether a pass that wants this value fetches it."""
@@ -171,7 +175,8 @@ class Storing:
                 seen.update(node.args)
         return cost, follows_fold
 
-    def _keep_to_samplers(self, order: Sequence[Node], samplers: int) -> None:
+    def _keep_to_samplers(self, order: Sequence[Node], samplers: int) -> frozenset[Loop]:
+        """Stores values until no pass reads too many, or finds loops that the host must run."""
         fetched: dict[Node, frozenset[Node]] = {}
 
         def through(nodes: Sequence[Node]) -> frozenset[Node]:
@@ -186,9 +191,13 @@ class Storing:
                 candidates = [n for n in beneath if self._can_store(n) and n not in self.stored]
                 widest = max(reversed(candidates), key=lambda n: len(fetched[n]), default=None)
                 if widest is None or len(fetched[widest]) < 2:
-                    message = f"one loop reads more than {samplers} tensors, which no shader can"
+                    around = node.loops | {node.attr} if node.op == "loop" else node.loops
+                    if crowded := around - self.host_loops:
+                        return crowded
+                    message = f"one step reads more than {samplers} tensors, which no shader can"
                     raise CompileError(message, hint="stack some of them into one tensor")
                 self.stored.add(widest)
                 for between in (*beneath, node):
                     if not self.is_read(between):
                         fetched[between] = through(between.args)
+        return frozenset()
