@@ -157,3 +157,9 @@ def test_a_combining_op_may_loop(device):
 def test_a_bad_axis_is_named(function, axis, message):
     with pytest.raises(Error, match=message):
         function.reference(np.ones((2, 3)), axis=axis)
+
+
+def test_a_short_window_stores_no_more_than_its_input(device_with):
+    device = device_with(target="gl330", window=2, max_texture_size=4)
+    x = np.arange(60, dtype=np.int32).reshape(10, 3, 2)
+    assert_same(device.run(ops.sum, x, axis=1), x.sum(axis=1), "int32")

@@ -66,7 +66,8 @@ def _fold_axis(values: Sequence[Node], reducer: Reducer, options: Options) -> li
     outer, length, *inner = values[0].shape
     folding = _Folding(reducer, 1 if inner else 4, options)
     if size.highest(length) > folding.reach(_LAST_STEPS):
-        if inner and options.layout == "dense":
+        # After a shorter window, padded rows could outgrow the input.
+        if inner and options.layout == "dense" and folding.reach(_FIRST_STEPS) >= 4:
             if (regrouped := _in_whole_texels(values, reducer)) is not None:
                 totals = _fold_axis(regrouped, reducer, options)
                 rows = (outer, regrouped[0].shape[2] // inner[0], *inner)
