@@ -139,6 +139,11 @@ def test_strings_are_gathered_on_the_host(device_with):
     assert device.stats.passes_run == before
 
 
+def test_gathered_bytes_stay_whole_and_are_filled_with_bytes():
+    assert ops.gather.reference([b"a\0", b"b"], [0, 2]).tolist() == [b"a\0", b""]
+    assert ops.gather.reference(np.array([b"a"], object), [1]).tolist() == [b""]
+
+
 @pytest.mark.parametrize("layout", ["dense", "packed"])
 def test_whole_texels_are_read_where_rows_allow(layout):
     program = ops.gather.compile((30, 2, 8), Spec((9,), "int32"), layout=layout)

@@ -69,6 +69,32 @@ def test_unique_strings():
     assert (values.tolist(), indices.tolist()) == ([["ab", "c"], ["a", "bc"]], [0, 1, 0])
 
 
+@pytest.mark.parametrize(
+    "x",
+    [
+        ["a", "a\0", "a\0"],
+        [b"a", b"a\0", b"a\0"],
+        ["a", b"a", b"a"],
+        np.array(["a", b"a", b"a"], object),
+    ],
+)
+def test_unique_keeps_strings_apart_that_numpy_would_merge(x):
+    values, indices = ops.unique.reference(x)
+    assert (values.tolist(), indices.tolist()) == (list(x[:2]), [0, 1, 1])
+
+
+@pytest.mark.parametrize("missing", [None, nan])
+def test_missing_strings_are_one_value(missing):
+    x = np.array(["a", missing, missing], np.dtypes.StringDType(na_object=missing))
+    assert ops.unique.reference(x)[1].tolist() == [0, 1, 1]
+
+
+def test_resident_unique_is_no_error_on_a_debug_device(device_with):
+    device = device_with(debug=True)
+    values, indices = device.run(ops.unique, device.upload([4, 4, 8]), axis=np.array(0))
+    assert (values.numpy().tolist(), indices.numpy().tolist()) == ([4, 8], [0, 0, 1])
+
+
 def test_resident_unique_reads_back_only_the_count(device_with, monkeypatch):
     device, read = device_with(), []
     x = np.random.default_rng(0).integers(0, 900, 2000, dtype=np.int32)

@@ -60,7 +60,11 @@ def unique(x: Value, *, axis: int = 0, return_count: bool = False) -> Value:
     first = _first_occurrences(ordering_key(slices).reshape(slices.shape[0], width))
     is_first = first == positions(first)
     seen = scan(int32(is_first), combine=add)
-    values = native.gather(x, _count_up_to(seen), axis, 0, "fill")
+    sources = _count_up_to(seen)
+    # The padding's sources lie past the end, and "fill" would report that on a debug device.
+    found = native.gather(slices, sources, 0, 0, "clip")
+    is_value = (sources < sources.size).reshape(sources.shape + (1,) * (x.ndim - 1))
+    values = native.move_axis(found if is_value else x.dtype(0), 0, axis)
     indices = take(seen, first) - 1
     return (values, indices, is_first.sum()) if return_count else (values, indices)
 
@@ -71,10 +75,18 @@ def _leading(x: Value, like: Value, *, axis: int) -> Value:
     return native.move_axis(native.move_axis(x, axis, 0)[: like.size], 0, axis)
 
 
+def _codes(values: NDArray[Any]) -> NDArray[Any]:
+    """Integers that are equal where the values are."""
+    if values.dtype.kind not in "OT":
+        return np.unique(values, return_inverse=True, equal_nan=True)[1]
+    # Bytes beside text, and missing strings, have no order to sort by.
+    known: dict[Any, int] = {}
+    return np.array([known.setdefault(item, len(known)) for item in values.tolist()], int)
+
+
 def _on_host(array: NDArray[Any], axis: int) -> tuple[NDArray[Any], NDArray[np.int32]]:
     slices = np.moveaxis(array, axis, 0)
-    codes = np.unique(slices.ravel(), return_inverse=True, equal_nan=True)[1]
-    rows = codes.reshape(len(slices), math.prod(slices.shape[1:]))
+    rows = _codes(slices.ravel()).reshape(len(slices), math.prod(slices.shape[1:]))
     if rows.shape[1] <= 1:
         _, first, group = np.unique(rows.sum(axis=1), return_index=True, return_inverse=True)
     else:
@@ -92,7 +104,8 @@ class _Unique(Op):
             strings = strings_in(x)
             x = as_array(x, "x") if strings is None else strings
         axis = bound.get("axis", 0)
-        axis = one_axis(axis.item() if isinstance(axis, np.generic) else axis, x.ndim)
+        is_numpy = isinstance(axis, np.generic | np.ndarray)
+        axis = one_axis(axis.tolist() if is_numpy else axis, x.ndim)
         width = math.prod(x.shape[:axis] + x.shape[axis + 1 :])
         results: tuple[Any, ...]
         if isinstance(x, Tensor) and width <= WIDEST_RESIDENT_SLICE:

@@ -16,6 +16,10 @@ def strings_in(value: Any) -> NDArray[Any] | None:
     if isinstance(value, Tensor):
         return None
     array = plain_array(value, "x")
+    if array.dtype.kind in "US" and not isinstance(value, np.ndarray):
+        # These types drop trailing NULs, and make one string of "1", b"1" and 1.
+        given = np.array(value, object)
+        return array if (given == array).all() else given
     boxed = array.dtype.kind == "O" and all(isinstance(item, str | bytes) for item in array.flat)
     return array if boxed or array.dtype.kind in "UST" else None
 
@@ -29,7 +33,8 @@ class _MovesValues(Op):
         positions = np.arange(1, strings.size + 1, dtype=np.int32).reshape(strings.shape)
         indices = plain_array(bound["indices"], "indices")
         picked = engine(self._definition, {**bound, "x": positions, "indices": indices}, host=True)
-        empty = np.array([b"" if strings.dtype.kind == "S" else ""], strings.dtype)
+        are_bytes = strings.size and isinstance(strings.flat[0], bytes)
+        empty = np.array([b"" if are_bytes else ""], strings.dtype)
         return np.concatenate([empty, strings.ravel()])[picked.ravel()].reshape(picked.shape)
 
 
