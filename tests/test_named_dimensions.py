@@ -42,6 +42,12 @@ def test_views_reductions_and_gathers_along_named_axes(text, device):
         assert_same(device.run(program, x), eval(text), "int32")
 
 
+def test_a_dimension_may_have_any_name(device):
+    text, x = "x.T + x.sum()", np.arange(105, dtype=np.int32).reshape(3, 5, 7)
+    spec = Spec(("lane", "lane_row", "lane_column"), "int32")
+    assert_same(device.run(op(text).compile(spec, layout=device.layout), x), eval(text), "int32")
+
+
 def test_sizes_are_checked(device_with):
     device, ones = device_with(), np.ones
     program = ops.add.compile(("n", 2), ("n", 2))

@@ -9,10 +9,11 @@ from glsl_dsl.ir import size
 from glsl_dsl.ir.shapes import flatten, product, unflatten
 from glsl_dsl.ir.size import Dim, Shape
 
-LANE = size.position("lane", 4)
-LANE_ROW = size.position("lane_row", 2)
-LANE_COLUMN = size.position("lane_column", 2)
-LANE_VALUES = {"lane": (0, 1, 2, 3), "lane_row": (0, 0, 1, 1), "lane_column": (0, 1, 0, 1)}
+# No dimension's name has a space.
+LANE = size.position("lane index", 4)
+LANE_ROW = size.position("lane row", 2)
+LANE_COLUMN = size.position("lane column", 2)
+LANE_VALUES = {"lane index": (0, 1, 2, 3), "lane row": (0, 0, 1, 1), "lane column": (0, 1, 0, 1)}
 
 
 def _as_matrices(values: Sequence[Dim], filler: Dim) -> Shape:
