@@ -84,6 +84,12 @@ def test_the_rounding_errors_of_equal_values_stay_small(device_with):
         np.testing.assert_allclose(found, values.astype(float) * count, rtol=1e-6)
 
 
+def test_every_member_of_a_team_counts_in_all_and_any(device_with):
+    x = np.arange(1000)
+    found = device_with(target="compute").run(op("(x != 777).all(), (x == 777).any()"), x)
+    assert_same(found, [False, True])
+
+
 def test_long_sums_in_texture_layouts_and_down_rows(device):
     x = np.full((65_537, 3), 0.1, np.float32) * np.float32([1, 3, 7])
     exact = x.sum(axis=0, dtype=np.float64)

@@ -85,7 +85,9 @@ class Body:
             "broadcast",
             "vector",
         )
-        if node.op in _ALWAYS_INLINED or (is_literal and node not in self._names):
+        if node.op == "exchange":
+            inlined = False  # every member must reach its barriers, so never after `&&` or `?`
+        elif node.op in _ALWAYS_INLINED or (is_literal and node not in self._names):
             inlined = True
         elif node in self._lazy:
             inlined = self._uses[node] == 1
