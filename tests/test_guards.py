@@ -32,7 +32,14 @@ HAZARDS = [
     ],
     *["(a >= 1) & (b >= 1)", "(a < b) & (a < c)", "(a < b) | (a >= b)", "(a < b) | (a > b)"],
     *["abs(a) >= 0", "abs(a) > 0", "a * a >= 0", "a * a > 0", "a - b == 0", "a + b > a", "a <= a"],
-    *["a + 1e9 > 1e9", "(a + b + c) - (a + b + c)", "a - b >= 0", "where(a + b >= 1, 1.0, a + b)"],
+    *[
+        "a + 1e9 > 1e9",
+        "(a + b + c) - (a + b + c)",
+        "floor(a) - trunc(floor(a))",
+        "abs(a) - abs(-a)",
+        "a - b >= 0",
+        "where(a + b >= 1, 1.0, a + b)",
+    ],
 ]
 ORDINARY = [
     *["a + b", "a * b + c", "(a - b) / c", "2 * a + 1", "a * a + b * b", "(a - b) * (a - b)"],

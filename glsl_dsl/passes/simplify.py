@@ -18,6 +18,7 @@ from glsl_dsl.reference.evaluator import evaluate_nodes
 _LARGEST_INLINED = 2
 _NEUTRAL = {"mul": 1, "div": 1, "quotient": 1, "sub": 0, "shift_left": 0, "shift_right": 0}
 _NEUTRAL_FOR_INTEGERS = {"add": 0, "or": 0, "xor": 0}
+_ROUNDINGS = {"floor", "ceil", "trunc", "round_even"}
 _COMMUTATIVE = {"add", "mul", "and", "or", "xor"}
 
 
@@ -53,6 +54,11 @@ def _reduced(node: Node) -> Node:
             return _select(node)
         case "not" | "neg" if first.op == node.op:
             return first.args[0]
+        # Drivers do these two as well, and the guards must see which values are then equal.
+        case name if name in _ROUNDINGS and first.op in _ROUNDINGS:
+            return first
+        case "abs" if first.op in ("abs", "neg"):
+            return _reduced(build.apply("abs", first.args[0]))
         case "bitcast" if first.op == "bitcast":
             return build.bitcast(first.args[0], node.dtype)
         case "convert" if first.op == "convert" and first.args[0].dtype == BOOL:
