@@ -10,6 +10,7 @@ from glsl_dsl.ops import native
 from glsl_dsl.ops.native import bitcast, float32, int32, opaque, uint32
 
 SMALLEST_NORMAL = 2.0**-126
+LARGEST_NORMAL = 2.0**128 - 2.0**104
 SIGN_BIT = 0x80000000
 INFINITY_BITS = 0x7F800000
 SMALLEST_NORMAL_BITS = 0x00800000
@@ -54,12 +55,6 @@ def is_finite(x: Value) -> Value:
 @inline
 def is_positive_normal(x: Value) -> Value:
     return bitcast(x, uint32) - SMALLEST_NORMAL_BITS < INFINITY_BITS - SMALLEST_NORMAL_BITS
-
-
-@inline
-def is_negative_normal(x: Value) -> Value:
-    lowest = SIGN_BIT + SMALLEST_NORMAL_BITS
-    return bitcast(x, uint32) - lowest < INFINITY_BITS - SMALLEST_NORMAL_BITS
 
 
 @inline

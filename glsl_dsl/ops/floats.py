@@ -10,6 +10,7 @@ from glsl_dsl.ops.elementwise import copysign, isfinite
 from glsl_dsl.ops.exponential import exp2, log1p
 from glsl_dsl.ops.float_parts import (
     FRACTION_BITS,
+    LARGEST_NORMAL,
     biased_exponent,
     has_sign_bit,
     times_power_of_two,
@@ -18,7 +19,6 @@ from glsl_dsl.ops.float_parts import (
 from glsl_dsl.ops.native import bitcast, float32, int32, isinf, isnan
 from glsl_dsl.ops.trigonometric import sin
 
-LARGEST = float(np.finfo(np.float32).max)
 HALF_BITS = 0x3F000000
 MAGNITUDE_BITS = 0x7FFFFFFF
 
@@ -40,8 +40,8 @@ def nan_to_num(x: Value, *, nan: float = 0.0, posinf: Value = None, neginf: Valu
     """x with NaN replaced, and the infinities too, by default with the largest float32."""
     if x.dtype != float32:
         return x
-    highest = LARGEST if posinf is None else posinf
-    lowest = -LARGEST if neginf is None else neginf
+    highest = LARGEST_NORMAL if posinf is None else posinf
+    lowest = -LARGEST_NORMAL if neginf is None else neginf
     return nan if isnan(x) else highest if isposinf(x) else lowest if isneginf(x) else x
 
 

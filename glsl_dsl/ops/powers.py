@@ -10,9 +10,10 @@ from glsl_dsl.ops import native
 from glsl_dsl.ops.coefficients import LOG2_E, LOG2_E_HIGH, LOG2_E_LOW, LOG2_RATIO
 from glsl_dsl.ops.exponential import exp2_near_zero, log_parts
 from glsl_dsl.ops.float_parts import (
+    LARGEST_NORMAL,
+    SMALLEST_NORMAL,
     clamp,
     high_half,
-    is_negative_normal,
     is_positive_normal,
     polynomial,
     times_power_of_two,
@@ -92,9 +93,10 @@ def _precise_magnitude(size: Value, y: Value) -> Value:
 
 
 @inline
-def _fast_magnitude(size: Value, y: Value) -> Value:
-    # GLSL leaves log2(0) undefined. The other arm is -inf for 0, and keeps inf and NaN.
-    doublings = y * (native.log2(size) if is_positive_normal(size) else (size - 1) * inf)
+def _fast_magnitude(size: Value, normal: Value, y: Value) -> Value:
+    # GLSL leaves log2(0) undefined. This is -inf for 0, keeps inf and NaN, and is otherwise 0.
+    beyond = opaque((size - normal) * 2.0**127) * 2.0**127
+    doublings = y * (native.log2(normal) + beyond)
     if y == 0 or size == 1:
         return 1.0
     return doublings if native.isnan(doublings) else native.exp2(doublings)
@@ -103,12 +105,12 @@ def _fast_magnitude(size: Value, y: Value) -> Value:
 @inline
 def _float_power(x: Value, y: Value) -> Value:
     size = native.abs(x)
-    magnitude = _fast_magnitude(size, y) if fast_math() else _precise_magnitude(size, y)
-    if is_negative_normal(x) and native.floor(y) != y:
-        return nan
-    half = 0.5 * y
-    odd = native.abs(half - native.round_even(half)) == 0.5
-    return times_sign(magnitude, x) if odd else magnitude
+    normal = clamp(size, SMALLEST_NORMAL, LARGEST_NORMAL)
+    magnitude = _fast_magnitude(size, normal, y) if fast_math() else _precise_magnitude(size, y)
+    if native.floor(y) == y:
+        half = 0.5 * y
+        return magnitude if native.floor(half) == half else times_sign(magnitude, x)
+    return nan if x == -normal else magnitude
 
 
 @inline
