@@ -104,18 +104,17 @@ class _ShaderWriter(Module):
     def _sampled(self, storage: Storage, texel: str) -> Code:
         return self._as_value(storage, Code(texel if self.vector else texel + ".x"))
 
-    def _normalised(self, position: str, storage: Storage) -> str:
-        """A position in texels as a texture coordinate."""
+    def _extent(self, storage: Storage) -> str:
+        """A texture's width and height, by which a position becomes a texture coordinate."""
         if isinstance(storage.texels, int):
-            return f"{position} / vec2{texture_size(storage.texels)}"
-        bits = width_shift(storage.texels)
-        width = size.power(2, bits)
+            return f"vec2{texture_size(storage.texels)}"
+        width = size.power(2, width_shift(storage.texels))
         sides = {"width": width, "height": size.maximum(size.ceil_divide(storage.texels, width), 1)}
         names = (
             self._uniform(make("size", (), side, FLOAT, ()), f"{storage.label}_{role}")
             for role, side in sides.items()
         )
-        return f"{position} / vec2({', '.join(names)})"
+        return f"vec2({', '.join(names)})"
 
     def _as_value(self, storage: Storage, stored: Code) -> Code:
         return call(type_name(BOOL, self.vector), stored) if storage.dtype == BOOL else stored
@@ -131,14 +130,22 @@ class _ShaderWriter(Module):
             "accessor": self.accessors.get(storage),
             "value_type": type_name(storage.dtype, self.vector),
         }
-        if storage in self.accessors:
-            bits = width_shift(storage.texels)
-            shift = self._size(bits, f"{storage.label}_width_bits")
-            mask = (1 << bits) - 1 if isinstance(bits, int) else f"((1 << {shift}) - 1)"
-            # An accessor may be called in a loop, where `texture` has no defined level of detail.
-            read = f"textureLod({self.inputs[storage]}, {self._normalised('centre', storage)}, 0.0)"
-            described |= {"shift": shift, "mask": mask, "fetch": self._sampled(storage, read)}
-        return described
+        return described | self._accessor(storage) if storage in self.accessors else described
+
+    def _accessor(self, storage: Storage) -> dict[str, Any]:
+        bits = width_shift(storage.texels)
+        shift, extent = self._size(bits, f"{storage.label}_width_bits"), self._extent(storage)
+        mask = str((1 << bits) - 1) if isinstance(bits, int) else f"((1 << {shift}) - 1)"
+        place, copies = f"centre / {extent}", []
+        in_loop = any(n.op == "fetch" and n.attr == storage and n.loops for n in self.nodes)
+        if in_loop and not isinstance(bits, int):
+            names = [self.namer.fresh(f"{storage.label}_{x}") for x in ("shift", "mask", "scale")]
+            values = (shift, mask[1:-1], f"1.0 / {extent}")
+            copies = list(zip(("int", "int", "vec2"), names, values, strict=True))
+            shift, mask, place = names[0], names[1], f"centre * {names[2]}"
+        # An accessor may be called in a loop, where `texture` has no defined level of detail.
+        read = self._sampled(storage, f"textureLod({self.inputs[storage]}, {place}, 0.0)")
+        return {"shift": shift, "mask": mask, "fetch": read, "copies": copies}
 
     def _position(self) -> dict[str, Any]:
         """How an invocation finds its texel."""
@@ -149,7 +156,7 @@ class _ShaderWriter(Module):
         reads_here = any(n.op == "fetch" and not n.args and n.attr.texels != 1 for n in self.nodes)
         return {
             "shift": self._size(width_shift(output.texels), "width_bits") if uses_texel else None,
-            "here": self._normalised("gl_FragCoord.xy", output) if reads_here else None,
+            "here": f"gl_FragCoord.xy / {self._extent(output)}" if reads_here else None,
         }
 
     def write(self, title: str) -> Shader:

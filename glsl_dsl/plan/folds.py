@@ -36,8 +36,9 @@ class FoldLowering:
         self.reducer, self.window, self.team = fold.attr
         self.length: Dim = fold.args[0].shape[1]
         self.layout, self.indices, self.names = layout, indices, names
-        for role in ("length", "window", "windows"):
-            names.setdefault(build.size_value(getattr(self, role)), role)
+        roles = {"axis_length": self.length, "window": self.window, "windows": self.windows}
+        for role, dim in roles.items():
+            names.setdefault(build.size_value(dim), role)
 
     def lower(self, coordinates: Shape) -> Asking[list[Node]]:
         outer, which, *inner = coordinates

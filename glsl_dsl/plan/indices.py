@@ -11,7 +11,7 @@ from glsl_dsl.ir.size import Atom, Dim, Monomial, Terms
 from glsl_dsl.passes.simplify import simplify, unbroadcast
 from glsl_dsl.plan import kernel
 from glsl_dsl.plan.kernel import apply
-from glsl_dsl.plan.layouts import LANE_VALUES
+from glsl_dsl.plan.layouts import LANE, LANE_VALUES
 
 
 def _integer(value: int) -> Node:
@@ -116,15 +116,38 @@ class Indices:
             if atom.kind == "%":
                 return apply("and", value, _integer(right - 1))
             return apply("shift_right", value, _integer(right.bit_length() - 1))
-        if size.lowest(left) >= 0:
-            if atom.kind == "%" and isinstance(right, int):
-                return apply("modulo", value, other)
-            quotient = apply("quotient", value, other)
-        else:
-            # GLSL divides only what is not negative; ~x mirrors the rest so that it floors.
-            sign = apply("shift_right", value, _integer(31))
-            quotient = apply("xor", apply("quotient", apply("xor", value, sign), other), sign)
+        if atom.kind == "%" and isinstance(right, int) and size.lowest(left) >= 0:
+            return apply("modulo", value, other)
+        quotient = self._quotient(left, right)
         return quotient if atom.kind == "//" else apply("sub", value, apply("mul", quotient, other))
+
+    def _quotient(self, dividend: Dim, divisor: Dim) -> Node:
+        """Dividing by a uniform is slow, so as few divisions as can be serve all that need one."""
+        if not isinstance(divisor, int) and divisor % 2 == 0:
+            bits = 2 if divisor % 4 == 0 else 1
+            finer = self._quotient(dividend, divisor // 2**bits)
+            return apply("shift_right", finer, _integer(bits))
+        if not isinstance(divisor, int) and self._is_a_row(dividend):
+            return self._quotient_by_lane(dividend - LANE, divisor)
+        value, by = self.node(dividend), self.node(divisor)
+        if size.lowest(dividend) >= 0:
+            return apply("quotient", value, by)
+        # GLSL divides only what is not negative; ~x mirrors the rest so that it floors.
+        sign = apply("shift_right", value, _integer(31))
+        return apply("xor", apply("quotient", apply("xor", value, sign), by), sign)
+
+    def _is_a_row(self, dim: Dim) -> bool:
+        """Whether its lanes are four numbers in a row."""
+        return bool(self.lane_variables([dim])) and not self.lane_variables([dim - LANE])
+
+    def _quotient_by_lane(self, start: Dim, divisor: Dim) -> Node:
+        """The first lane's, plus the multiples of the divisor that each other lane passes."""
+        total, by = self._quotient(start, divisor), self.node(divisor)
+        rest = apply("sub", self.node(start + LANE), apply("mul", total, by))
+        for _ in range(3):
+            total = apply("add", total, build.convert(apply("ge", rest, by), INT))
+            rest = apply("sub", rest, by)
+        return total
 
     def within(self, position: Dim, end: Dim) -> Node:
         """Whether `0 <= position < end`, tested no further than it is in doubt."""

@@ -15,15 +15,20 @@ uniform float image_width;
 uniform float image_height;
 uniform int windows;
 uniform int reads;
-uniform int length_value;
+uniform int axis_length;
 uniform int size;
 uniform int window;
 layout(location = 0) out vec4 result;
 layout(location = 1) out vec4 result_2;
 
+// Set once in main: a driver may load a uniform again on every trip of a loop.
+int image_shift;
+int image_mask;
+vec2 image_scale;
+
 vec4 image_texel(int texel) {
-    vec2 centre = vec2(texel & ((1 << image_width_bits) - 1), texel >> image_width_bits) + 0.5;
-    return textureLod(image_texture, centre / vec2(image_width, image_height), 0.0);
+    vec2 centre = vec2(texel & image_mask, texel >> image_shift) + 0.5;
+    return textureLod(image_texture, centre * image_scale, 0.0);
 }
 
 #define INF uintBitsToFloat(0x7F800000u)
@@ -63,10 +68,13 @@ float minimum(float a, float b) {
 }
 
 void main() {
+    image_shift = image_width_bits;
+    image_mask = (1 << image_width_bits) - 1;
+    image_scale = 1.0 / vec2(image_width, image_height);
     int texel = (int(gl_FragCoord.y) << width_bits) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(windows));
     int t1 = texel * size;
-    int t2 = length_value - t1;
+    int t2 = axis_length - t1;
     vec4 folded = vec4(-INF);
     for (int channel = 0; channel < 4; channel++) {
         int t3 = channel * window;

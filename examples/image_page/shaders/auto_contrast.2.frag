@@ -13,12 +13,17 @@ uniform int partial_width_bits;
 uniform float partial_width;
 uniform float partial_height;
 uniform int windows;
-uniform int length_value;
+uniform int axis_length;
 layout(location = 0) out vec4 result;
 
+// Set once in main: a driver may load a uniform again on every trip of a loop.
+int partial_shift;
+int partial_mask;
+vec2 partial_scale;
+
 vec4 partial_texel(int texel) {
-    vec2 centre = vec2(texel & ((1 << partial_width_bits) - 1), texel >> partial_width_bits) + 0.5;
-    return textureLod(partial_texture, centre / vec2(partial_width, partial_height), 0.0);
+    vec2 centre = vec2(texel & partial_mask, texel >> partial_shift) + 0.5;
+    return textureLod(partial_texture, centre * partial_scale, 0.0);
 }
 
 #define INF uintBitsToFloat(0x7F800000u)
@@ -50,9 +55,12 @@ float maximum(float a, float b) {
 }
 
 void main() {
+    partial_shift = partial_width_bits;
+    partial_mask = (1 << partial_width_bits) - 1;
+    partial_scale = 1.0 / vec2(partial_width, partial_height);
     int texel = (int(gl_FragCoord.y) << width_bits) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(windows));
-    int t1 = length_value - texel * 256;
+    int t1 = axis_length - texel * 256;
     int t2 = texel * 64;
     vec4 folded = vec4(-INF);
     for (int channel = 0; channel < 4; channel++) {

@@ -15,18 +15,28 @@ uniform int partial_width_bits;
 uniform float partial_width;
 uniform float partial_height;
 uniform int reads;
-uniform int length_value;
+uniform int axis_length;
 layout(location = 0) out vec4 result;
 layout(location = 1) out vec4 result_2;
 
+// Set once in main: a driver may load a uniform again on every trip of a loop.
+int partial_shift;
+int partial_mask;
+vec2 partial_scale;
+
 vec4 partial_texel(int texel) {
-    vec2 centre = vec2(texel & ((1 << partial_width_bits) - 1), texel >> partial_width_bits) + 0.5;
-    return textureLod(partial_texture, centre / vec2(partial_width, partial_height), 0.0);
+    vec2 centre = vec2(texel & partial_mask, texel >> partial_shift) + 0.5;
+    return textureLod(partial_texture, centre * partial_scale, 0.0);
 }
 
+// Set once in main: a driver may load a uniform again on every trip of a loop.
+int partial_shift_2;
+int partial_mask_2;
+vec2 partial_scale_2;
+
 vec4 partial_texel_2(int texel) {
-    vec2 centre = vec2(texel & ((1 << partial_width_bits) - 1), texel >> partial_width_bits) + 0.5;
-    return textureLod(partial_texture_2, centre / vec2(partial_width, partial_height), 0.0);
+    vec2 centre = vec2(texel & partial_mask_2, texel >> partial_shift_2) + 0.5;
+    return textureLod(partial_texture_2, centre * partial_scale_2, 0.0);
 }
 
 #define INF uintBitsToFloat(0x7F800000u)
@@ -66,16 +76,22 @@ float minimum(float a, float b) {
 }
 
 void main() {
+    partial_shift = partial_width_bits;
+    partial_mask = (1 << partial_width_bits) - 1;
+    partial_scale = 1.0 / vec2(partial_width, partial_height);
+    partial_shift_2 = partial_width_bits;
+    partial_mask_2 = (1 << partial_width_bits) - 1;
+    partial_scale_2 = 1.0 / vec2(partial_width, partial_height);
     vec4 total = vec4(-INF);
     for (int read = 0; read < reads; read++) {
-        bvec4 in_window = lessThan(read * 4 + ivec4(0, 1, 2, 3), ivec4(length_value));
+        bvec4 in_window = lessThan(read * 4 + ivec4(0, 1, 2, 3), ivec4(axis_length));
         vec4 partial = partial_texel(read);
         total = maximum(total, select(in_window, partial, vec4(-INF)));
     }
     float window_total = maximum(maximum(total.x, total.y), maximum(total.z, total.w));
     vec4 total_2 = vec4(INF);
     for (int read_2 = 0; read_2 < reads; read_2++) {
-        bvec4 in_window_2 = lessThan(read_2 * 4 + ivec4(0, 1, 2, 3), ivec4(length_value));
+        bvec4 in_window_2 = lessThan(read_2 * 4 + ivec4(0, 1, 2, 3), ivec4(axis_length));
         vec4 partial_2 = partial_texel_2(read_2);
         total_2 = minimum(total_2, select(in_window_2, partial_2, vec4(INF)));
     }

@@ -90,7 +90,7 @@ const manifest = {
         {"name": "image_height", "dtype": "float32", "size": "#11"},
         {"name": "windows", "dtype": "int32", "size": ["+", "#12", 1]},
         {"name": "reads", "dtype": "int32", "size": "#3"},
-        {"name": "length_value", "dtype": "int32", "size": ["*", ["*", 3, "h"], "w"]},
+        {"name": "axis_length", "dtype": "int32", "size": ["*", ["*", 3, "h"], "w"]},
         {"name": "size", "dtype": "int32", "size": ["*", 16, "#3"]},
         {"name": "window", "dtype": "int32", "size": ["*", 4, "#3"]}
       ],
@@ -127,7 +127,7 @@ const manifest = {
           "size": ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64]
         },
         {
-          "name": "length_value",
+          "name": "axis_length",
           "dtype": "int32",
           "size": ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]]
         }
@@ -165,7 +165,7 @@ const manifest = {
           "size": ["//", ["+", ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]], 63], 64]
         },
         {
-          "name": "length_value",
+          "name": "axis_length",
           "dtype": "int32",
           "size": ["//", ["+", "#12", ["pow", 64, "step 0"]], ["pow", 64, "step 0"]]
         }
@@ -184,7 +184,7 @@ const manifest = {
         {"name": "partial_width", "dtype": "float32", "size": "#21"},
         {"name": "partial_height", "dtype": "float32", "size": "#23"},
         {"name": "reads", "dtype": "int32", "size": "#18"},
-        {"name": "length_value", "dtype": "int32", "size": "#17"}
+        {"name": "axis_length", "dtype": "int32", "size": "#17"}
       ],
       "work": ["fold of maximum", "fold of minimum"]
     },
@@ -260,15 +260,20 @@ uniform float image_width;
 uniform float image_height;
 uniform int windows;
 uniform int reads;
-uniform int length_value;
+uniform int axis_length;
 uniform int size;
 uniform int window;
 layout(location = 0) out vec4 result;
 layout(location = 1) out vec4 result_2;
 
+// Set once in main: a driver may load a uniform again on every trip of a loop.
+int image_shift;
+int image_mask;
+vec2 image_scale;
+
 vec4 image_texel(int texel) {
-    vec2 centre = vec2(texel & ((1 << image_width_bits) - 1), texel >> image_width_bits) + 0.5;
-    return textureLod(image_texture, centre / vec2(image_width, image_height), 0.0);
+    vec2 centre = vec2(texel & image_mask, texel >> image_shift) + 0.5;
+    return textureLod(image_texture, centre * image_scale, 0.0);
 }
 
 #define INF uintBitsToFloat(0x7F800000u)
@@ -308,10 +313,13 @@ float minimum(float a, float b) {
 }
 
 void main() {
+    image_shift = image_width_bits;
+    image_mask = (1 << image_width_bits) - 1;
+    image_scale = 1.0 / vec2(image_width, image_height);
     int texel = (int(gl_FragCoord.y) << width_bits) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(windows));
     int t1 = texel * size;
-    int t2 = length_value - t1;
+    int t2 = axis_length - t1;
     vec4 folded = vec4(-INF);
     for (int channel = 0; channel < 4; channel++) {
         int t3 = channel * window;
@@ -377,12 +385,17 @@ uniform int partial_width_bits;
 uniform float partial_width;
 uniform float partial_height;
 uniform int windows;
-uniform int length_value;
+uniform int axis_length;
 layout(location = 0) out vec4 result;
 
+// Set once in main: a driver may load a uniform again on every trip of a loop.
+int partial_shift;
+int partial_mask;
+vec2 partial_scale;
+
 vec4 partial_texel(int texel) {
-    vec2 centre = vec2(texel & ((1 << partial_width_bits) - 1), texel >> partial_width_bits) + 0.5;
-    return textureLod(partial_texture, centre / vec2(partial_width, partial_height), 0.0);
+    vec2 centre = vec2(texel & partial_mask, texel >> partial_shift) + 0.5;
+    return textureLod(partial_texture, centre * partial_scale, 0.0);
 }
 
 #define INF uintBitsToFloat(0x7F800000u)
@@ -414,9 +427,12 @@ float maximum(float a, float b) {
 }
 
 void main() {
+    partial_shift = partial_width_bits;
+    partial_mask = (1 << partial_width_bits) - 1;
+    partial_scale = 1.0 / vec2(partial_width, partial_height);
     int texel = (int(gl_FragCoord.y) << width_bits) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(windows));
-    int t1 = length_value - texel * 256;
+    int t1 = axis_length - texel * 256;
     int t2 = texel * 64;
     vec4 folded = vec4(-INF);
     for (int channel = 0; channel < 4; channel++) {
@@ -450,12 +466,17 @@ uniform int partial_width_bits;
 uniform float partial_width;
 uniform float partial_height;
 uniform int windows;
-uniform int length_value;
+uniform int axis_length;
 layout(location = 0) out vec4 result;
 
+// Set once in main: a driver may load a uniform again on every trip of a loop.
+int partial_shift;
+int partial_mask;
+vec2 partial_scale;
+
 vec4 partial_texel(int texel) {
-    vec2 centre = vec2(texel & ((1 << partial_width_bits) - 1), texel >> partial_width_bits) + 0.5;
-    return textureLod(partial_texture, centre / vec2(partial_width, partial_height), 0.0);
+    vec2 centre = vec2(texel & partial_mask, texel >> partial_shift) + 0.5;
+    return textureLod(partial_texture, centre * partial_scale, 0.0);
 }
 
 #define INF uintBitsToFloat(0x7F800000u)
@@ -487,9 +508,12 @@ float minimum(float a, float b) {
 }
 
 void main() {
+    partial_shift = partial_width_bits;
+    partial_mask = (1 << partial_width_bits) - 1;
+    partial_scale = 1.0 / vec2(partial_width, partial_height);
     int texel = (int(gl_FragCoord.y) << width_bits) + int(gl_FragCoord.x);
     bvec4 in_bounds = lessThan(texel * 4 + ivec4(0, 1, 2, 3), ivec4(windows));
-    int t1 = length_value - texel * 256;
+    int t1 = axis_length - texel * 256;
     int t2 = texel * 64;
     vec4 folded = vec4(INF);
     for (int channel = 0; channel < 4; channel++) {
@@ -525,18 +549,28 @@ uniform int partial_width_bits;
 uniform float partial_width;
 uniform float partial_height;
 uniform int reads;
-uniform int length_value;
+uniform int axis_length;
 layout(location = 0) out vec4 result;
 layout(location = 1) out vec4 result_2;
 
+// Set once in main: a driver may load a uniform again on every trip of a loop.
+int partial_shift;
+int partial_mask;
+vec2 partial_scale;
+
 vec4 partial_texel(int texel) {
-    vec2 centre = vec2(texel & ((1 << partial_width_bits) - 1), texel >> partial_width_bits) + 0.5;
-    return textureLod(partial_texture, centre / vec2(partial_width, partial_height), 0.0);
+    vec2 centre = vec2(texel & partial_mask, texel >> partial_shift) + 0.5;
+    return textureLod(partial_texture, centre * partial_scale, 0.0);
 }
 
+// Set once in main: a driver may load a uniform again on every trip of a loop.
+int partial_shift_2;
+int partial_mask_2;
+vec2 partial_scale_2;
+
 vec4 partial_texel_2(int texel) {
-    vec2 centre = vec2(texel & ((1 << partial_width_bits) - 1), texel >> partial_width_bits) + 0.5;
-    return textureLod(partial_texture_2, centre / vec2(partial_width, partial_height), 0.0);
+    vec2 centre = vec2(texel & partial_mask_2, texel >> partial_shift_2) + 0.5;
+    return textureLod(partial_texture_2, centre * partial_scale_2, 0.0);
 }
 
 #define INF uintBitsToFloat(0x7F800000u)
@@ -576,16 +610,22 @@ float minimum(float a, float b) {
 }
 
 void main() {
+    partial_shift = partial_width_bits;
+    partial_mask = (1 << partial_width_bits) - 1;
+    partial_scale = 1.0 / vec2(partial_width, partial_height);
+    partial_shift_2 = partial_width_bits;
+    partial_mask_2 = (1 << partial_width_bits) - 1;
+    partial_scale_2 = 1.0 / vec2(partial_width, partial_height);
     vec4 total = vec4(-INF);
     for (int read = 0; read < reads; read++) {
-        bvec4 in_window = lessThan(read * 4 + ivec4(0, 1, 2, 3), ivec4(length_value));
+        bvec4 in_window = lessThan(read * 4 + ivec4(0, 1, 2, 3), ivec4(axis_length));
         vec4 partial = partial_texel(read);
         total = maximum(total, select(in_window, partial, vec4(-INF)));
     }
     float window_total = maximum(maximum(total.x, total.y), maximum(total.z, total.w));
     vec4 total_2 = vec4(INF);
     for (int read_2 = 0; read_2 < reads; read_2++) {
-        bvec4 in_window_2 = lessThan(read_2 * 4 + ivec4(0, 1, 2, 3), ivec4(length_value));
+        bvec4 in_window_2 = lessThan(read_2 * 4 + ivec4(0, 1, 2, 3), ivec4(axis_length));
         vec4 partial_2 = partial_texel_2(read_2);
         total_2 = minimum(total_2, select(in_window_2, partial_2, vec4(INF)));
     }

@@ -77,62 +77,66 @@ void main() {
     ivec4 t2 = t1 + ivec4(0, 1, 2, 3);
     bvec4 in_bounds = lessThan(t2, ivec4(count));
     bool t3 = h > 0;
-    ivec4 t4 = t2 / w;
-    ivec4 t5 = max(min(t4 + 1, size), 0);
-    int t6 = t1 / w * w;
-    int t7 = t1 - t6;
-    vec4 image_values = image_texel(t5.x * w + t7);
-    int t8 = t1 + 1;
-    int t9 = t8 / w * w;
-    int t10 = t8 - t9;
-    vec4 image_values_2 = image_texel(t5.y * w + t10);
-    int t11 = t1 + 2;
-    int t12 = t11 / w * w;
-    int t13 = t11 - t12;
-    vec4 image_values_3 = image_texel(t5.z * w + t13);
-    int t14 = t1 + 3;
-    int t15 = t14 / w * w;
-    int t16 = t14 - t15;
-    vec4 image_values_4 = image_texel(t5.w * w + t16);
+    int t4 = t1 / w;
+    int t5 = t4 * w;
+    ivec4 t6 = t2 - t5;
+    ivec4 t7 = t6 - w;
+    ivec4 t8 = t4 + ivec4(greaterThanEqual(t6, ivec4(w))) + ivec4(greaterThanEqual(t7, ivec4(w)));
+    ivec4 t9 = t8 + ivec4(greaterThanEqual(t7 - w, ivec4(w)));
+    ivec4 t10 = max(min(t9 + 1, size), 0);
+    int t11 = t1 - t5;
+    vec4 image_values = image_texel(t10.x * w + t11);
+    int t12 = t1 + 1;
+    int t13 = t12 / w * w;
+    int t14 = t12 - t13;
+    vec4 image_values_2 = image_texel(t10.y * w + t14);
+    int t15 = t1 + 2;
+    int t16 = t15 / w * w;
+    int t17 = t15 - t16;
+    vec4 image_values_3 = image_texel(t10.z * w + t17);
+    int t18 = t1 + 3;
+    int t19 = t18 / w * w;
+    int t20 = t18 - t19;
+    vec4 image_values_4 = image_texel(t10.w * w + t20);
     vec4 image_value = vec4(
         image_values.x,
         image_values_2.x,
         image_values_3.x,
         image_values_4.x);
-    ivec4 t17 = max(min(t4 + -1, size), 0);
-    vec4 image_values_5 = image_texel(t17.x * w + t7);
-    vec4 image_values_6 = image_texel(t17.y * w + t10);
-    vec4 image_values_7 = image_texel(t17.z * w + t13);
-    vec4 image_values_8 = image_texel(t17.w * w + t16);
+    ivec4 t21 = max(min(t9 + -1, size), 0);
+    vec4 image_values_5 = image_texel(t21.x * w + t11);
+    vec4 image_values_6 = image_texel(t21.y * w + t14);
+    vec4 image_values_7 = image_texel(t21.z * w + t17);
+    vec4 image_values_8 = image_texel(t21.w * w + t20);
     vec4 image_value_2 = vec4(
         image_values_5.x,
         image_values_6.x,
         image_values_7.x,
         image_values_8.x);
     vec4 down = (t3 ? image_value : vec4(0.0)) - (t3 ? image_value_2 : vec4(0.0));
-    bool t18 = w > 0;
-    ivec4 t19 = t2 - t4 * w;
-    ivec4 t20 = max(min(t19 + 1, size_2), 0);
-    vec4 image_values_9 = image_texel(t20.x + t6);
-    vec4 image_values_10 = image_texel(t20.y + t9);
-    vec4 image_values_11 = image_texel(t20.z + t12);
-    vec4 image_values_12 = image_texel(t20.w + t15);
+    bool t22 = w > 0;
+    ivec4 t23 = t2 - t9 * w;
+    ivec4 t24 = max(min(t23 + 1, size_2), 0);
+    vec4 image_values_9 = image_texel(t24.x + t5);
+    vec4 image_values_10 = image_texel(t24.y + t13);
+    vec4 image_values_11 = image_texel(t24.z + t16);
+    vec4 image_values_12 = image_texel(t24.w + t19);
     vec4 image_value_3 = vec4(
         image_values_9.x,
         image_values_10.x,
         image_values_11.x,
         image_values_12.x);
-    ivec4 t21 = max(min(t19 + -1, size_2), 0);
-    vec4 image_values_13 = image_texel(t21.x + t6);
-    vec4 image_values_14 = image_texel(t21.y + t9);
-    vec4 image_values_15 = image_texel(t21.z + t12);
-    vec4 image_values_16 = image_texel(t21.w + t15);
+    ivec4 t25 = max(min(t23 + -1, size_2), 0);
+    vec4 image_values_13 = image_texel(t25.x + t5);
+    vec4 image_values_14 = image_texel(t25.y + t13);
+    vec4 image_values_15 = image_texel(t25.z + t16);
+    vec4 image_values_16 = image_texel(t25.w + t19);
     vec4 image_value_4 = vec4(
         image_values_13.x,
         image_values_14.x,
         image_values_15.x,
         image_values_16.x);
-    vec4 across = (t18 ? image_value_3 : vec4(0.0)) - (t18 ? image_value_4 : vec4(0.0));
+    vec4 across = (t22 ? image_value_3 : vec4(0.0)) - (t22 ? image_value_4 : vec4(0.0));
     vec4 image_value_5 = vec4(
         image_values.y,
         image_values_2.y,
@@ -154,8 +158,8 @@ void main() {
         image_values_14.y,
         image_values_15.y,
         image_values_16.y);
-    vec4 across_2 = (t18 ? image_value_7 : vec4(0.0)) - (t18 ? image_value_8 : vec4(0.0));
-    vec4 t22 = maximum(hypot(down, across), hypot(down_2, across_2));
+    vec4 across_2 = (t22 ? image_value_7 : vec4(0.0)) - (t22 ? image_value_8 : vec4(0.0));
+    vec4 t26 = maximum(hypot(down, across), hypot(down_2, across_2));
     vec4 image_value_9 = vec4(
         image_values.z,
         image_values_2.z,
@@ -177,7 +181,7 @@ void main() {
         image_values_14.z,
         image_values_15.z,
         image_values_16.z);
-    vec4 across_3 = (t18 ? image_value_11 : vec4(0.0)) - (t18 ? image_value_12 : vec4(0.0));
+    vec4 across_3 = (t22 ? image_value_11 : vec4(0.0)) - (t22 ? image_value_12 : vec4(0.0));
     vec4 image_value_13 = vec4(
         image_values.w,
         image_values_2.w,
@@ -199,8 +203,8 @@ void main() {
         image_values_14.w,
         image_values_15.w,
         image_values_16.w);
-    vec4 across_4 = (t18 ? image_value_15 : vec4(0.0)) - (t18 ? image_value_16 : vec4(0.0));
-    vec4 t23 = maximum(hypot(down_3, across_3), hypot(down_4, across_4));
-    vec4 edge = maximum(t22, t23);
+    vec4 across_4 = (t22 ? image_value_15 : vec4(0.0)) - (t22 ? image_value_16 : vec4(0.0));
+    vec4 t27 = maximum(hypot(down_3, across_3), hypot(down_4, across_4));
+    vec4 edge = maximum(t26, t27);
     result = select(in_bounds, 1.0 + opaque(strength * edge) / 255.0, vec4(0.0));
 }

@@ -43,7 +43,8 @@ void main() {
     }
     vec4 team_total = folded;
     for (int level = 0; level < 6; level++) {
-        team_total = team_total + exchange(team_total, 1 << level);
+        vec4 t3 = exchange(team_total, 1 << level);
+        team_total = team_total + t3;
     }
     if (member == 0) result[texel] = team_total;
 }
