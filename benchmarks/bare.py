@@ -28,7 +28,7 @@ class Bare:
             backend="egl", libgl="libGL.so.1", libegl="libEGL.so.1"
         )
 
-    def adder(self, values: int, inputs: int, finish: bool = True) -> Callable[[], None]:
+    def adder(self, values: int, inputs: int) -> Callable[[], None]:
         """A draw that adds this many tensors of this many values; with one input, a copy."""
         gl, size = self.gl, texture_size(-(-values // 4))
         data = np.random.default_rng(0).random((*size, 4), np.float32)
@@ -45,8 +45,7 @@ class Bare:
             for unit, texture in enumerate(textures):
                 texture.use(unit)
             triangle.render(vertices=3)
-            if finish:
-                gl.finish()
+            gl.finish()
 
         draw()
         np.testing.assert_allclose(np.frombuffer(target.read(), np.float32), data.ravel() * inputs)

@@ -35,7 +35,14 @@ def _elementwise(device: Device) -> Iterator[Pair]:
         yield f"`a + b`, {on.layout} / a hand-written shader", ours, bare.adder(a.size, 2)
     tiny = a[:2, :2]
     ours = _checked(resident(device, op("a + b"), tiny, tiny), tiny * 2)
-    yield "200 calls on a tiny tensor / bare draws", _repeated(ours), _repeated(bare.adder(4, 2))
+    draws = _repeated(bare.adder(4, 2))
+    yield "200 calls on a tiny tensor, another context current / bare draws", _repeated(ours), draws
+
+    def draws_then_leaves() -> None:
+        with bare.gl:
+            draws()
+
+    yield "200 calls on a tiny tensor / bare draws", _repeated(ours), draws_then_leaves
 
 
 def _reductions(device: Device) -> Iterator[Pair]:

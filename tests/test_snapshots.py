@@ -1,5 +1,6 @@
 """The `shader_snapshot` fixture, as a user's project meets it: with no conftest.py."""
 
+import os
 import subprocess
 import sys
 
@@ -21,7 +22,9 @@ def test_several(shader_snapshot):
 def run_pytest(folder, tests, *arguments):
     (folder / "test_ops.py").write_text(tests)
     command = [sys.executable, "-B", "-m", "pytest", "-vv", "-p", "no:hypothesispytest", *arguments]
-    ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    # syrupy removes no unused snapshot if it takes itself for one of several workers.
+    alone = {name: value for name, value in os.environ.items() if "XDIST" not in name}
+    ended = subprocess.run(command, cwd=folder, env=alone, capture_output=True, text=True)
     return ended.returncode, ended.stdout
 
 

@@ -60,6 +60,8 @@ def test_views_are_ops_of_their_own(device):
     assert_same(device.run(ops.arange, 5), np.arange(5), "int32")
     with pytest.raises(ShapeError, match=r"cannot reshape \(6,\) to `shape` \(4,\)"):
         device.run(ops.reshape, x, (4,))
+    with pytest.raises(ShapeError, match="`source` is 1, but the tensor has rank 1"):
+        device.run(ops.moveaxis, x, 1, 0)
 
 
 def test_a_long_chain_of_shuffles_compiles(device_with):

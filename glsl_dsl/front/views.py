@@ -69,11 +69,13 @@ def transpose(_: Expressions, x: Any, axes: Any) -> Node:
     return build.transpose(source, order)
 
 
-def move_axis(_: Expressions, x: Any, source: Any, destination: Any) -> Node:
+def move_axis(
+    _: Expressions, x: Any, source: Any, destination: Any, names: Any = ("axis", "axis")
+) -> Node:
     node = to_node(x)
     order = list(range(len(node.shape)))
-    moved = order.pop(one_axis(source, len(node.shape)))
-    order.insert(one_axis(destination, len(node.shape)), moved)
+    moved = order.pop(one_axis(source, len(node.shape), names[0]))
+    order.insert(one_axis(destination, len(node.shape), names[1]), moved)
     return build.transpose(node, order)
 
 

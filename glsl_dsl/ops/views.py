@@ -26,7 +26,7 @@ def transpose(x: Value, *, axes: Value = None) -> Value:
 @inline
 def moveaxis(x: Value, *, source: int, destination: int) -> Value:
     """One axis moved to another place."""
-    return native.move_axis(x, source, destination)
+    return native.move_axis(x, source, destination, ("source", "destination"))
 
 
 @inline

@@ -32,17 +32,20 @@ _EGL_SURFACES = {"Draw": 0x3059, "Read": 0x305A}
 
 class _System(NamedTuple):
     switch: Callable[..., Any]
-    getters: tuple[Callable[..., int | None], ...]
+    current: Callable[[], int | None]
+    # Of the other arguments that `switch` takes.
+    getters: tuple[Callable[[], int | None], ...]
 
 
 class Binding:
     """The context that is current now, with its display and surfaces."""
 
-    def __init__(self, system: _System) -> None:
-        self._switch, self._current = system.switch, system.getters[-1]
-        found = [getter() for getter in system.getters]
-        self._context = found[-1]
-        self._bound = tuple(map(ctypes.c_void_p, found))
+    __slots__ = ("_bound", "_context", "_current", "_switch")
+
+    def __init__(self, system: _System, context: int) -> None:
+        self._switch, self._current, self._context = system.switch, system.current, context
+        display_and_surfaces = [getter() for getter in system.getters]
+        self._bound = (*display_and_surfaces, context)
 
     def is_current(self) -> bool:
         return self._current() == self._context
@@ -72,8 +75,10 @@ def _systems() -> list[_System]:
     for name, prefix, switch, parts in _SYSTEMS:
         with suppress(OSError, AttributeError):  # not this platform's
             library = _library(name)
-            getters = tuple(_getter(library, prefix, part) for part in parts)
-            found.append(_System(library[prefix + switch], getters))
+            *getters, context = (_getter(library, prefix, part) for part in parts)
+            function = library[prefix + switch]
+            function.argtypes = [ctypes.c_void_p] * len(parts)
+            found.append(_System(function, context, tuple(getters)))
     return found
 
 
@@ -86,8 +91,8 @@ def _getter(library: ctypes.PyDLL, prefix: str, part: str) -> Callable[[], int |
 
 def current() -> Binding | None:
     for system in _systems():
-        if system.getters[-1]():
-            return Binding(system)
+        if context := system.current():
+            return Binding(system, context)
     return None
 
 
