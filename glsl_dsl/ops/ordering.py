@@ -7,6 +7,9 @@ from glsl_dsl.ops.native import int32
 from glsl_dsl.ops.native import take_along_last as take
 from glsl_dsl.ops.reductions import ordering_key
 
+BLOCK_BITS = 4
+BLOCK = 1 << BLOCK_BITS
+
 
 @inline
 def positions(x: Value) -> Value:
@@ -15,17 +18,33 @@ def positions(x: Value) -> Value:
 
 
 @inline
-def scan(x: Value, *, combine: Value) -> Value:
-    """Running results along the last axis. Each step reaches four times as far back."""
+def _scan_runs(x: Value, place: Value, *, longest: Value, combine: Value) -> Value:
+    """Running results that start again where `place` is 0. Each step reaches four times as far."""
     at = positions(x)
-    for step in native.rolled(native.ceil_log(x.shape[-1], 4)):
+    for step in native.rolled(native.ceil_log(longest, 4)):
         stride = native.shift_left(1, 2 * step)
         total = x
         for back in (stride, 2 * stride, 3 * stride):
-            if at >= back:
+            if place >= back:
                 total = combine(take(x, at - back), total)
         x = total
     return x
+
+
+@inline
+def scan(x: Value, *, combine: Value) -> Value:
+    """Running results along the last axis, in n log n work."""
+    return _scan_runs(x, positions(x), longest=x.shape[-1], combine=combine)
+
+
+@inline
+def _running_sums(x: Value) -> Value:
+    """Within blocks first, and then over the blocks' totals alone, so the work is nearly linear."""
+    at = positions(x)
+    within = _scan_runs(x, at & (BLOCK - 1), longest=BLOCK, combine=add)
+    totals = scan(within[..., BLOCK - 1 :: BLOCK], combine=add)
+    before = take(totals, native.shift_right(at - BLOCK, BLOCK_BITS))
+    return before + within if at >= BLOCK else within
 
 
 @inline
@@ -42,7 +61,7 @@ def _axis_back(x: Value, *, axis: Value) -> Value:
 def cumsum(x: Value, *, axis: Value = None) -> Value:
     """Running sums along `axis`, or over all the values in order."""
     numbers = int32(x) if x.dtype == bool else x
-    return _axis_back(scan(_axis_last(numbers, axis=axis), combine=add), axis=axis)
+    return _axis_back(_running_sums(_axis_last(numbers, axis=axis)), axis=axis)
 
 
 @inline

@@ -68,6 +68,8 @@ class Indices:
         if node.op in ("add", "sub") and len(vectors) == 1 and vectors[0] in self._expressions:
             left, right = map(self.expression, node.args)
             return left + right if node.op == "add" else left - right
+        if node.op == "shift_right" and node.args[1].op == "const":
+            return self.expression(node.args[0]) // (1 << int(node.args[1].attr))
         low, high = INTEGER_RANGE[INT]
         if node.op == "max" and node.args[1].op == "const":
             low, inner = node.args[1].attr, node.args[0]
