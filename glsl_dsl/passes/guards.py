@@ -23,6 +23,7 @@ _SIGNED = (*_SUMS, "mul", "abs", "min", "max", "sqrt", "exp", "exp2", "call")
 # A driver works lane by lane, so it sees through these.
 _REGROUPINGS = ("broadcast", "swizzle", "vector")
 _UNKNOWABLE = ("fetch", "uniform", "size", "input", "opaque", "pick", "straddle", "exchange")
+_CANCELLING = ("add", "sub", "mul", "neg", "xor", "and", "or", "not", "min", "max", "convert")
 # How many values one search looks at. Drivers match small patterns, and long sums stay quick.
 _REACH = 24
 
@@ -40,6 +41,8 @@ def guard(
         for position, arg in enumerate(args):
             args[position] = _hidden(arg, args) if _is_long_chain(node, arg) else arg
         guarded[node] = with_args(node, args)
+        if _may_cancel_to_a_constant(node):
+            guarded[node] = build.apply("opaque", guarded[node])
     moved = {guarded[node]: name for node, name in names.items() if node in guarded}
     return tuple(guarded[result] for result in results), moved
 
@@ -53,6 +56,17 @@ def _hidden(value: Node, operands: Sequence[Node]) -> Node:
     while value in nearby:
         value = build.apply("opaque", value)
     return value
+
+
+def _may_cancel_to_a_constant(node: Node) -> bool:
+    """`float(i - i)`: a driver that knows it is 0 goes on to fold floats far from here."""
+    if node.op != "convert" or node.dtype != FLOAT:
+        return False
+    parts = [node.args[0]]
+    for part in parts:
+        if part.op in _CANCELLING and part.dtype != FLOAT and len(parts) < _REACH:
+            parts += [arg for arg in part.args if arg.op != "const"]
+    return len(set(parts)) < len(parts)
 
 
 def _is_long_chain(node: Node, operand: Node) -> bool:

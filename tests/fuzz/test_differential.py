@@ -40,7 +40,7 @@ PLAIN_PYTHON = {
 
 
 # The last seeds each found a fault once.
-@pytest.mark.parametrize("seed", [*range(50), 141, 790, 1388, 2625, 4372, 7641])
+@pytest.mark.parametrize("seed", [*range(50), 141, 790, 1388, 2625, 4372, 7641, 104920, 105702])
 def test_shaders_agree_with_the_evaluator(device_with, seed):
     assert mismatch(device_with(), seed, Counter()) is None
 
