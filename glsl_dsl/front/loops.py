@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from glsl_dsl.errors import CompileError, ShapeError
+from glsl_dsl.errors import CompileError
 from glsl_dsl.front import operators
 from glsl_dsl.front.builtins import members
 from glsl_dsl.front.expressions import Unusable
@@ -26,7 +26,7 @@ from glsl_dsl.front.values import (
 from glsl_dsl.ir import build
 from glsl_dsl.ir.dtypes import BOOL, DType
 from glsl_dsl.ir.node import Loop, Node
-from glsl_dsl.ir.shapes import broadcast_shapes
+from glsl_dsl.ir.shapes import broadcast_shapes, can_broadcast
 from glsl_dsl.ir.size import Shape
 
 if TYPE_CHECKING:
@@ -141,7 +141,11 @@ class _Rolling:
             if final.shape != kind.shape or not (final.weak or final.dtype == kind.dtype):
                 raise _unsteady(slot)
         for slot, value in after.items():
-            if slot not in kinds and is_numeric(value) and _broadcasts(shape_of(value), done_shape):
+            if (
+                slot not in kinds
+                and is_numeric(value)
+                and can_broadcast(shape_of(value), done_shape)
+            ):
                 kinds[slot] = _kind_of(value, done_shape)
         self._finish(kinds, after, leaving, done, stop)
 
@@ -217,20 +221,12 @@ def _kind_of(value: Any, done_shape: Shape = ()) -> _Kind:
     return _Kind(dtype_of(value), shape, not isinstance(value, Node))
 
 
-def _broadcasts(*shapes: Shape) -> bool:
-    try:
-        broadcast_shapes(*shapes)
-    except ShapeError:
-        return False
-    return True
-
-
 def _unsteady(slot: _Slot) -> NeedsConstant:
     return NeedsConstant(f"`{slot[0]}` changes its shape or type from one step to the next")
 
 
 def _widen(kind: _Kind, value: Any, slot: _Slot, done_shape: Shape) -> _Kind:
-    if not is_numeric(value) or not _broadcasts(kind.shape, shape_of(value), done_shape):
+    if not is_numeric(value) or not can_broadcast(kind.shape, shape_of(value), done_shape):
         raise _unsteady(slot)
     shape = broadcast_shapes(kind.shape, shape_of(value), done_shape)
     dtype = common_dtype([kind.holding(build.const(0, kind.dtype)), value])

@@ -71,9 +71,12 @@ def reshape(source: Node, shape: Shape) -> Node:
     )
 
 
+def unbroadcast(node: Node) -> Node:
+    return node.args[0] if node.op == "broadcast" else node
+
+
 def broadcast(source: Node, shape: Shape) -> Node:
-    if source.op == "broadcast":
-        source = source.args[0]
+    source = unbroadcast(source)
     if source.shape == shape:
         return source
     return make("broadcast", (source,), None, source.dtype, shape)

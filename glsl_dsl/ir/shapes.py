@@ -35,6 +35,14 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
     return tuple(result)
 
 
+def can_broadcast(*shapes: Shape) -> bool:
+    try:
+        broadcast_shapes(*shapes)
+    except ShapeError:
+        return False
+    return True
+
+
 def broadcast_coordinates(coordinates: Shape, shape: Shape) -> Shape:
     """Where an operand of `shape` is read for the result at `coordinates`."""
     trailing = coordinates[len(coordinates) - len(shape) :]

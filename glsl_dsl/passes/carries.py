@@ -39,8 +39,7 @@ def used_positions(roots: Sequence[Node]) -> dict[Loop, set[int]]:
 
 
 def can_stop(loop: Node) -> bool:
-    done = loop_parts(loop)[2][0]
-    return (done.args[0] if done.op == "broadcast" else done) is not build.FALSE
+    return build.unbroadcast(loop_parts(loop)[2][0]) is not build.FALSE
 
 
 def trim_carries(roots: Sequence[Node]) -> Callable[[Node], Node]:

@@ -7,7 +7,7 @@ rule serves whole tensors and a shader's vec4s. Equal subexpressions are one nod
 from __future__ import annotations
 
 from glsl_dsl.ir import build
-from glsl_dsl.ir.build import FALSE, TRUE
+from glsl_dsl.ir.build import FALSE, TRUE, unbroadcast
 from glsl_dsl.ir.dtypes import BOOL, FLOAT, INT, UINT
 from glsl_dsl.ir.inlining import apply_function
 from glsl_dsl.ir.node import Node, walk
@@ -37,10 +37,6 @@ def simplify(node: Node) -> Node:
     operands = [unbroadcast(arg) for arg in node.args]
     narrow = build.elementwise(node.op, operands, node.dtype, node.attr)
     return build.broadcast(_reduced(narrow), node.shape)
-
-
-def unbroadcast(node: Node) -> Node:
-    return node.args[0] if node.op == "broadcast" else node
 
 
 def _reduced(node: Node) -> Node:

@@ -75,9 +75,11 @@ class FoldLowering:
         starts = [build.broadcast(a, b.shape) for a, b in zip(initial, following, strict=True)]
         count = self.indices.node(trips)
         self.names.setdefault(count, f"{loop.name}s")
-        return build.loop_results(loop, count, [build.FALSE, *starts], [build.FALSE, *following])[
-            1:
-        ]
+        never_done = build.FALSE
+        _, *results = build.loop_results(
+            loop, count, [never_done, *starts], [never_done, *following]
+        )
+        return results
 
     def _accumulate(
         self, loop: Loop, trips: Dim, values: Sequence[Node], inside: Node, shape: Shape
@@ -109,7 +111,7 @@ class FoldLowering:
         loop = Loop("channel")
         counts = [max(LANE_VALUES[name]) + 1 for name in variables]
         trips = counts[0] * (counts[1] if len(counts) > 1 else 1)
-        if self.layout == "dense":
+        if self.layout == "dense":  # lanes past the fold's last result are padding
             trips = int(min(trips, size.highest(self.operands[0].shape[0] * self.windows)))
         rest = self.indices.position(build.counter(loop), trips)
         chosen, here = {}, build.TRUE

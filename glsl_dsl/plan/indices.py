@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from glsl_dsl.ir import build, size
+from glsl_dsl.ir.build import unbroadcast
 from glsl_dsl.ir.dtypes import INT, INTEGER_RANGE, UINT
 from glsl_dsl.ir.node import Node
 from glsl_dsl.ir.size import Atom, Dim, Monomial, Terms
-from glsl_dsl.passes.simplify import simplify, unbroadcast
+from glsl_dsl.passes.simplify import simplify
 from glsl_dsl.plan import kernel
 from glsl_dsl.plan.kernel import apply
 from glsl_dsl.plan.layouts import LANE, LANE_VALUES
@@ -129,7 +130,7 @@ class Indices:
             bits = 2 if divisor % 4 == 0 else 1
             finer = self._quotient(dividend, divisor // 2**bits)
             return apply("shift_right", finer, _integer(bits))
-        if not isinstance(divisor, int) and self._is_a_row(dividend):
+        if not isinstance(divisor, int) and self.is_a_row(dividend):
             return self._quotient_by_lane(dividend - LANE, divisor)
         value, by = self.node(dividend), self.node(divisor)
         if size.lowest(dividend) >= 0:
@@ -138,7 +139,7 @@ class Indices:
         sign = apply("shift_right", value, _integer(31))
         return apply("xor", apply("quotient", apply("xor", value, sign), by), sign)
 
-    def _is_a_row(self, dim: Dim) -> bool:
+    def is_a_row(self, dim: Dim) -> bool:
         """Whether its lanes are four numbers in a row."""
         return bool(self.lane_variables([dim])) and not self.lane_variables([dim - LANE])
 

@@ -66,8 +66,9 @@ def select(condition: Node, chosen: Node, otherwise: Node) -> Node:
 
 
 def swizzle(source: Node, channels: Sequence[int]) -> Node:
-    if not source.shape or source.op == "broadcast" or tuple(channels) == (0, 1, 2, 3):
-        return source.args[0] if source.op == "broadcast" else source
+    source = build.unbroadcast(source)
+    if not source.shape or tuple(channels) == (0, 1, 2, 3):
+        return source
     if source.op == "vector":
         return vector([source.args[channel] for channel in channels])
     if source.op == "swizzle":

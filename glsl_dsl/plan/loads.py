@@ -35,8 +35,9 @@ class Loads:
         channels = [indices.at_lane(channel, lane) for lane in range(4)]
         fixed_channels = all(isinstance(at, int) for at in channels)
         if self._layout == "dense" and not fixed_channels:
-            start = flatten(coordinates, storage.shape) - LANE
-            if not indices.lane_variables([start]) and len(set(texels)) > 1 and storage.texels != 1:
+            flat = flatten(coordinates, storage.shape)
+            if indices.is_a_row(flat) and len(set(texels)) > 1 and storage.texels != 1:
+                start = flat - LANE
                 pair = [self._fetch(storage, start // 4 + step) for step in (0, 1)]
                 offset = indices.node(start % 4)
                 return make("straddle", [*pair, offset], None, storage.dtype, VECTOR)

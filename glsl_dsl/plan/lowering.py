@@ -10,16 +10,21 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-from glsl_dsl.errors import ShapeError
 from glsl_dsl.ir import build, size
+from glsl_dsl.ir.build import unbroadcast
 from glsl_dsl.ir.dtypes import FLOAT, INT
 from glsl_dsl.ir.node import Loop, Node, loop_parts, make
 from glsl_dsl.ir.primitives import ELEMENTWISE, VIEWS
-from glsl_dsl.ir.shapes import broadcast_coordinates, broadcast_shapes, reshape_coordinates
+from glsl_dsl.ir.shapes import (
+    broadcast_coordinates,
+    broadcast_shapes,
+    can_broadcast,
+    reshape_coordinates,
+)
 from glsl_dsl.ir.size import Dim, Shape
 from glsl_dsl.options import Options
 from glsl_dsl.passes import polish
-from glsl_dsl.passes.simplify import simplify, unbroadcast
+from glsl_dsl.passes.simplify import simplify
 from glsl_dsl.plan import kernel
 from glsl_dsl.plan.folds import Asking, FoldLowering
 from glsl_dsl.plan.indices import Indices
@@ -199,10 +204,7 @@ class _Lowering:
 
 
 def _broadcasts_to(shape: Shape, whole: Shape) -> bool:
-    try:
-        return broadcast_shapes(shape, whole) == whole
-    except ShapeError:
-        return False
+    return can_broadcast(shape, whole) and broadcast_shapes(shape, whole) == whole
 
 
 def _source_coordinates(view: Node, coordinates: Shape) -> Shape:
